@@ -8,7 +8,6 @@ import griffe
 from ncfast._base import KINDS
 
 FROM_SKLEARN = {
-    "score": "The accuracy of a classifier, or the coefficient of determination of a regressor.",
     "fit_transform": "Fit, and return `transform(X)`.",
     "get_feature_names_out": "The names of the columns that `transform` gives.",
 }

@@ -46,10 +46,10 @@ from ncfast._mixture import GaussianMixture as GaussianMixture
 from ncfast._mixture import GaussianMixtureClassifier as GaussianMixtureClassifier
 
 # Committee machines
-from ncfast._ensemble import BoostingClassifier as BoostingClassifier
-from ncfast._ensemble import BoostingRegressor as BoostingRegressor
-from ncfast._ensemble import CommitteeClassifier as CommitteeClassifier
-from ncfast._ensemble import CommitteeRegressor as CommitteeRegressor
+from ncfast._boosting import BoostingClassifier as BoostingClassifier
+from ncfast._boosting import BoostingRegressor as BoostingRegressor
+from ncfast._committee import CommitteeClassifier as CommitteeClassifier
+from ncfast._committee import CommitteeRegressor as CommitteeRegressor
 from ncfast._experts import MixtureOfExpertsClassifier as MixtureOfExpertsClassifier
 from ncfast._experts import MixtureOfExpertsRegressor as MixtureOfExpertsRegressor
 

@@ -1,72 +1,32 @@
 """What every estimator shares: parameters, the core model, and its file."""
 
+import inspect
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, TypeAlias, dataclass_transform
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from ncfast import _core
+from ncfast._columns import column_names, require_names
 from ncfast._declare import Option, as_parameter, collect_options, fitted, make_init, option
-from ncfast._input import Array, Data, column_names, compute_dtype
+from ncfast._input import Array, Data, as_numbers, compute_dtype, dense, is_pandas
 from ncfast._progress import watching
-
-if TYPE_CHECKING:  # scikit-learn ships no types.
-
-    class BaseEstimator:
-        def __sklearn_tags__(self) -> Any: ...
-        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
-        def set_params(self, **params: Any) -> Self: ...
-
-    class ClassifierMixin:
-        def score(self, X: Data, y: Data, sample_weight: Data = None) -> float: ...
-
-    class RegressorMixin:
-        def score(self, X: Data, y: Data, sample_weight: Data = None) -> float: ...
-
-    class TransformerMixin:
-        def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Array: ...
-
-    class ClassNamePrefixFeaturesOutMixin: ...
-
-    class ClusterMixin: ...
-
-    class DensityMixin: ...
-
-else:
-    from sklearn.base import (
-        BaseEstimator,
-        ClassifierMixin,
-        ClassNamePrefixFeaturesOutMixin,
-        ClusterMixin,
-        DensityMixin,
-        RegressorMixin,
-        TransformerMixin,
-    )
-
-__all__ = [
-    "ClassNamePrefixFeaturesOutMixin",
-    "ClassifierMixin",
-    "ClusterMixin",
-    "DensityMixin",
-    "Estimator",
-    "Iterative",
-    "RegressorMixin",
-    "Seed",
-    "TransformerMixin",
-    "draw_seed",
-]
+from ncfast._sklearn import BaseEstimator
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 KINDS: dict[str, type["Estimator"]] = {}
+
+# Parameters of these types pass to and from the core as they are.
+_PLAIN = {type(None), bool, int, float, str, tuple}
 
 
 def draw_seed(random_state: Seed) -> Any:
@@ -78,17 +38,18 @@ def draw_seed(random_state: Seed) -> Any:
     return random_state
 
 
+def _for_json(value: Any) -> Any:
+    """NumPy's numbers, arrays and types as JSON's."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else np.dtype(value).name
+
+
+_to_json = json.JSONEncoder(default=_for_json).encode
+
+
 def _feature_names(core: _core.Model) -> Array:
     if not core.feature_names:
         raise AttributeError("feature_names_in_ is set only by a fit on columns with names")
     return np.array(core.feature_names, dtype=object)
-
-
-def _other_names(X: Data) -> list[str]:
-    """As text, the column names that scikit-learn does not check: mixed, nested, or Arrow's."""
-    names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ())
-    named = any(isinstance(name, str | tuple) for name in names)
-    return [str(name) for name in names] if named else []
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=())
@@ -97,6 +58,9 @@ class _Declared(BaseEstimator):
 
     _kind: ClassVar[str]
     _options: ClassVar[dict[str, Option]]
+    _core_options: ClassVar[list[str]]
+    _own_options: ClassVar[list[str]]
+    """Those that belong to Python alone, and that a file can keep."""
     _model: _core.Model | None = None
 
 
@@ -117,6 +81,8 @@ class Estimator(_Declared):
     def __init_subclass__(cls, kind: str | None = None, **kwargs: Any) -> None:
         if kind is not None:
             cls._kind, cls._options = kind, collect_options(cls)
+            cls._core_options = [name for name, it in cls._options.items() if it.in_core]
+            cls._own_options = sorted(cls._options.keys() - {*cls._core_options, "callback"})
             cls.__init__ = make_init(kind, cls._options)  # type: ignore[method-assign]
             KINDS[kind] = cls
         super().__init_subclass__(**kwargs)
@@ -133,7 +99,21 @@ class Estimator(_Declared):
 
     def _settings(self, dtype: str) -> dict[str, Any]:
         """The core's options, for a model of the given scalar type."""
-        return {name: getattr(self, name) for name, it in self._options.items() if it.in_core}
+        return {
+            name: value
+            if type(value := getattr(self, name)) in _PLAIN
+            else self._setting(name, value)
+            for name in self._core_options
+        }
+
+    def _setting(self, name: str, value: Any) -> Any:
+        """A parameter that may be data, such as centres, in a form that the core reads."""
+        if isinstance(value, Mapping) or inspect.isroutine(value):
+            form = "a dict" if isinstance(value, Mapping) else "a function"
+            raise ValueError(f"{name} cannot be {form}; pass the values themselves, as an array")
+        if sparse.issparse(value):
+            return dense(value)
+        return as_numbers(value, name) if is_pandas(value) or column_names(value) else value
 
     def _configured(self, core: _core.Model) -> _core.Model:
         core.configure(self._settings(core.dtype) | {"random_state": draw_seed(self.random_state)})
@@ -141,11 +121,12 @@ class Estimator(_Declared):
 
     def _annotated(self, core: _core.Model) -> _core.Model:
         """Give `core` the parameters as they stand, so that `_from_core` can restore them all."""
-        seed = self.random_state if isinstance(self.random_state, Integral) else None
-        core.configure(self._settings(core.dtype) | {"random_state": seed})
-        own = {name: getattr(self, name) for name, it in self._options.items() if not it.in_core}
-        own.pop("callback", None)
-        core.notes = {"python": json.dumps(self._encode_own(own), default=_plain)}
+        settings = self._settings(core.dtype)
+        if not isinstance(self.random_state, int | np.integer):
+            settings["random_state"] = None
+        core.configure(settings)
+        own = {name: getattr(self, name) for name in self._own_options}
+        core.notes = {"python": _to_json(self._encode_own(own))}
         return core
 
     def _encode_own(self, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -156,9 +137,10 @@ class Estimator(_Declared):
     def _parameters_from(cls, settings: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         """The inverse of `_settings` and `_encode_own`."""
         shared = {
-            name: as_parameter(settings[name]) for name, it in cls._options.items() if it.in_core
+            name: value if type(value := settings[name]) in _PLAIN else as_parameter(value)
+            for name in cls._core_options
         }
-        return shared | {name: value for name, value in own.items() if name in cls._options}
+        return shared | {name: own[name] for name in cls._own_options if name in own}
 
     @classmethod
     def _parameters_shared_with(cls, other: Any) -> dict[str, Any]:
@@ -187,12 +169,12 @@ class Estimator(_Declared):
     def _core_for(self, X: Data) -> _core.Model:
         """The fitted core, once the column names of `X` are checked."""
         core = self._fitted_core()
-        names, expected = column_names(X), core.feature_names
-        others = _other_names(X) if expected and not names else []
-        if others and others != expected:
-            raise ValueError(f"X has the feature names {others}, but the fit had {expected}")
-        if not others and names != expected:
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        names = column_names(X)
+        if names != core.feature_names:
+            # scikit-learn has the familiar warnings and errors, but only for names that are text.
+            if not names or all(isinstance(label, str) for label in X.columns):
+                validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+            require_names(names, core.feature_names, "X")
         core.set_threads(self.n_threads)
         return core
 
@@ -215,20 +197,14 @@ class Estimator(_Declared):
                 )
         else:
             core = _core.make(self._kind, compute_dtype(self.dtype, data_dtype))
-            core.feature_names = column_names(X) or _other_names(X)
-        for name in self._options if core.feature_names else ():  # Such as a frame of centres.
-            names = column_names(getattr(self, name))
-            if names and names != core.feature_names:
-                raise ValueError(f"{name} has the columns {names}, but X has {core.feature_names}")
+            core.feature_names = column_names(X)
+        if names := core.feature_names:
+            for name in self._options:  # Such as a frame of centres.
+                require_names(column_names(getattr(self, name)), names, name)
         callback = getattr(self, "callback", None)
         with watching(self._configured(core), callback, bool(self.verbose) and not partial):
             yield core
         self._model = core
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers, arrays and types as JSON's."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else np.dtype(value).name
 
 
 class Iterative(Estimator):

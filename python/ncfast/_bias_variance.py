@@ -9,7 +9,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import resample
 
 from ncfast._base import Seed, draw_seed
-from ncfast._input import Array, Data, as_targets
+from ncfast._input import Array, Data, as_count, as_targets
+from ncfast._labels import as_labels, require_comparable, require_whole
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,15 @@ def bias_variance(
     n_rounds : int
     random_state : int, optional
     """
-    if n_rounds < 2:
-        raise ValueError(f"n_rounds must be at least 2; got {n_rounds}")
+    n_rounds = as_count(n_rounds, "n_rounds", least=2)
     if X_test is None or y_test is None or callable(X) != (y is None):
         raise ValueError("pass X and y, or a function alone, and then X_test and y_test")
     rng = np.random.default_rng(draw_seed(random_state))
     classifies = is_classifier(estimator)
     if classifies:
-        classes = np.unique(y_test)
-        truth = _by_class(np.equal.outer(np.ravel(y_test), classes), classes, classes)
+        labels = require_whole(as_labels(y_test, "y_test"), "y_test")
+        classes = np.unique(labels)
+        truth = _by_class(np.equal.outer(labels, classes), classes, classes)
     else:
         truth = as_targets(y_test, "y_test").astype(np.float64).reshape(len(y_test), -1)
         if not np.isfinite(truth).all():
@@ -80,9 +81,14 @@ def bias_variance(
         strata = y if classifies else None
         model.fit(*(X(rng) if callable(X) else resample(X, y, stratify=strata, random_state=seed)))
         if classifies:
-            answer = _by_class(_chances(model, X_test), model.classes_, classes)
+            chances, known = _chances(model, X_test), as_labels(model.classes_)
+            require_comparable(labels, known[chances.argmax(axis=1)], "y_test")
+            answer = _by_class(chances, known, classes)
         else:
-            answer = np.reshape(model.predict(X_test), truth.shape)
+            answer = np.asarray(model.predict(X_test))
+            answer = answer.reshape(len(answer), -1)
+            if answer.shape != truth.shape:
+                raise ValueError(f"y_test has shape {truth.shape}, but needs {answer.shape}")
         mean_miss += (answer - truth) / n_rounds
         error += float(np.square(answer - truth).sum()) / (n_rounds * len(truth))
     bias2 = float(np.square(mean_miss).sum()) / len(truth)

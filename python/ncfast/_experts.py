@@ -8,14 +8,14 @@ import numpy as np
 from ncfast import _core
 from ncfast._base import Seed, draw_seed
 from ncfast._declare import fitted, option
-from ncfast._ensemble import by_output
 from ncfast._gradient import GradientEstimator
-from ncfast._input import Array, Data, as_numbers, as_table, as_targets
+from ncfast._input import Array, Data, as_count, as_numbers, as_table, as_targets
 from ncfast._tabular import (
     ProbabilisticClassifier,
     Tabular,
     ValidatingClassifier,
     ValidatingRegressor,
+    by_output,
     lazy_for_dask,
 )
 
@@ -161,6 +161,6 @@ class MixtureOfExpertsRegressor(ValidatingRegressor, _Experts, kind="MixtureOfEx
         a last axis. Without a `random_state`, the estimator's own is used.
         """
         seed = draw_seed(self.random_state if random_state is None else random_state)
-        count = 1 if n_samples is None else n_samples
+        count = 1 if n_samples is None else as_count(n_samples, "n_samples")
         draws = by_output(self._core_for(X).sample(as_table(X), count, seed), count)
         return draws[:, 0] if n_samples is None else draws

@@ -1,18 +1,18 @@
 """Fisher's discriminants."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
 from ncfast._declare import fitted, option
 from ncfast._input import Array, Data
+from ncfast._per_class import PerClass
 from ncfast._tabular import SCORES, ProbabilisticClassifier, Transformer
 
 
-class _Discriminant(ProbabilisticClassifier, Transformer):
+class _Discriminant(PerClass, ProbabilisticClassifier, Transformer):
     n_components: int | None = option(kw_only=False)
-    priors: Sequence[float] | Array | None = option()
+    priors: Data = option()
 
     intercept_ = fitted[Array](lambda core: core.weights().intercept.ravel())
     priors_ = fitted[Array](lambda core: np.array(core.priors()))
@@ -39,8 +39,8 @@ class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
     shrinkage : float, "auto" or None
         How far, from 0 to 1, the covariance within classes moves to its diagonal or, without
         `standardize`, to a sphere. "auto" is 0 given ten rows a feature, and else an estimate.
-    priors : array of shape (classes,), optional
-        By default the classes' shares of the data.
+    priors : array of shape (classes,), dict or Series, optional
+        In the order of `classes_`, or by label. By default the classes' shares of the data.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator. The fit draws no random numbers.
 
@@ -95,8 +95,8 @@ class KernelFisherDiscriminant(_Discriminant, kind="KernelFisherDiscriminant"):
         space. More gives smoother boundaries; "auto" is less for more rows.
     n_landmarks : int or "auto"
         The most rows to draw as landmarks. "auto" is 2,000, falling to 500 for very many rows.
-    priors : array of shape (classes,), optional
-        By default the classes' shares of the data.
+    priors : array of shape (classes,), dict or Series, optional
+        In the order of `classes_`, or by label. By default the classes' shares of the data.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator.
 

@@ -3,9 +3,10 @@
 from typing import Any, Self
 
 from ncfast import _core
-from ncfast._base import ClusterMixin, Iterative
+from ncfast._base import Iterative
 from ncfast._declare import fitted, option
 from ncfast._input import Array, Data, is_lazy, weighted_table
+from ncfast._sklearn import ClusterMixin
 from ncfast._tabular import WINNERS, Transformer
 
 

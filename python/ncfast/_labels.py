@@ -14,6 +14,7 @@ from ncfast import _core
 from ncfast._input import Array, Data, as_numbers, is_viewable, require_in_memory, require_targets
 
 _LARGEST = np.iinfo(np.int32).max
+_SORTS = {"O": "text", "U": "text", "S": "bytes", "M": "dates", "m": "durations"}
 
 
 def as_labels(y: Data, name: str = "y", multilabel: bool = False) -> Array:
@@ -39,6 +40,36 @@ def as_labels(y: Data, name: str = "y", multilabel: bool = False) -> Array:
     if labels.dtype.kind in "mM" and np.isnat(labels).any():
         raise ValueError(f"{name} contains NaT at row {np.isnat(labels).argmax()}")
     return labels
+
+
+def require_whole(labels: Array, name: str) -> Array:
+    """Refuse fractions and NaN. `as_labels` leaves them for a fit, whose core names the row."""
+    if labels.dtype.kind == "f" and (odd := labels[_is_not_whole(labels)]).size > 0:
+        raise ValueError(
+            f"Unknown label type: {name} contains {odd[0]}, but labels must be integers or text, "
+            "and none continuous or missing"
+        )
+    return labels
+
+
+def require_comparable(labels: Array, predicted: Array, name: str) -> None:
+    """Text never equals a number, which would look like a model that is always wrong."""
+    if len(labels) != len(predicted):
+        raise ValueError(
+            f"found inconsistent numbers of samples: {name} has {len(labels)} labels, "
+            f"but needs {len(predicted)}"
+        )
+    given, own = (_SORTS.get(it.dtype.kind, "numbers") for it in (labels, predicted))
+    if given != own:
+        raise ValueError(f"a mix of labels: {name} holds {given}, but the classes are {own}")
+
+
+def whole_numbers(classes: Array) -> list[int]:
+    return [int(label) for label in require_whole(classes, "classes")]
+
+
+def _is_not_whole(labels: Array) -> Array:
+    return np.asarray(np.isinf(labels) | (labels != np.floor(labels)))
 
 
 def _may_be_altered(labels: Array) -> bool:
@@ -102,7 +133,7 @@ class LabelCoder:
         numeric = is_viewable(labels)
         if numeric and (labels.size == 0 or not _reach(labels) > _LARGEST):
             return cls(labels.dtype)
-        if labels.dtype.kind == "f" and np.any(np.isinf(labels) | (labels != np.floor(labels))):
+        if labels.dtype.kind == "f" and _is_not_whole(labels).any():
             return cls(labels.dtype)  # The core refuses these, naming the row.
         if weights is not None and len(weights) == len(labels) and weights.any():
             labels = labels[weights != 0]

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.metaestimators import available_if
 
 from ncfast import _core
 from ncfast._base import Estimator, Iterative
@@ -14,11 +13,18 @@ from ncfast._declare import fitted, option
 from ncfast._gradient import GradientEstimator, can_stream
 from ncfast._input import Array, Data
 from ncfast._labels import classes_of
+from ncfast._per_class import PerClass
+from ncfast._sklearn import available_if
 from ncfast._tabular import SCORES, ProbabilisticClassifier, Transformer, ValidatingClassifier
 
 
 class LVQClassifier(
-    ValidatingClassifier, ProbabilisticClassifier, Transformer, Iterative, kind="LVQClassifier"
+    PerClass,
+    ValidatingClassifier,
+    ProbabilisticClassifier,
+    Transformer,
+    Iterative,
+    kind="LVQClassifier",
 ):
     """Classifies a row by the nearest of a few labelled prototypes. NaN is a missing value.
 
@@ -29,7 +35,7 @@ class LVQClassifier(
     rule : {"glvq", "gmlvq", "lvq1", "olvq1", "lvq2.1", "lvq3"}
         "glvq" descends a smooth count of errors, and "gmlvq" also learns which directions matter.
         The others are Kohonen's rules, which take one row at a time.
-    prototypes_per_class : int, sequence of int or "auto"
+    prototypes_per_class : int, sequence of int, dict or "auto"
         One count for all classes, or one for each of `classes_`; no class gets more than it has
         rows. "auto" is half the square root of a class's size, from 1 to 32; fewer for wide data.
     init : "kmeans", "random", SOM or array of shape (prototypes, features)
@@ -73,7 +79,7 @@ class LVQClassifier(
     """
 
     rule: str = option(kw_only=False)
-    prototypes_per_class: int | Sequence[int] | str = option()
+    prototypes_per_class: int | Sequence[int] | dict[Any, int] | str = option()
     init: str | Estimator | Data = option()
     window: float = option()
     same_class_rate: float = option()
@@ -98,8 +104,9 @@ class LVQClassifier(
     validation_loss_curve_ = GradientEstimator.validation_loss_curve_
 
     _takes_nan: ClassVar[bool] = True
+    _per_class: ClassVar[str] = "prototypes_per_class"
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:

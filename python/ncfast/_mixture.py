@@ -1,6 +1,5 @@
 """Gaussian mixtures, and the classifier that has one for each class."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self, cast
 
@@ -8,9 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from ncfast import _core
-from ncfast._base import DensityMixin, Iterative, draw_seed
+from ncfast._base import Iterative, draw_seed
+from ncfast._columns import as_names, column_numbers, require_names
 from ncfast._declare import fitted, option
-from ncfast._input import Array, Data, as_numbers, as_table, weighted_table
+from ncfast._input import Array, Data, as_count, as_numbers, as_table, is_pandas, weighted_table
+from ncfast._per_class import PerClass
+from ncfast._sklearn import DensityMixin
 from ncfast._tabular import (
     PROBABILITIES,
     SCORES,
@@ -161,7 +163,7 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
         """Draw rows (n_samples, features), and return them with their components, in that order."""
         core = self._fitted_core()
         core.set_threads(self.n_threads)
-        X, components = core.sample(operator.index(n_samples), draw_seed(self.random_state))
+        X, components = core.sample(as_count(n_samples, "n_samples"), draw_seed(self.random_state))
         return X, components.ravel()
 
     @lazy_for_dask
@@ -180,8 +182,10 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
         values : float or array of shape (columns,)
         """
         core = self._fitted_core()
-        listed = [columns] if np.ndim(columns) == 0 else columns
-        numbers = [column_number(core, column) for column in listed]
+        numbers = column_numbers(core, columns)
+        if is_pandas(values) and core.feature_names:
+            chosen = [core.feature_names[number] for number in numbers]
+            require_names(as_names(values.index), chosen, "values")
         given = np.atleast_1d(as_numbers(values, "values"))
         if given.ndim != 1:
             raise ValueError(f"values must have one number for each column; got {given.shape}")
@@ -215,20 +219,8 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
         return mixture
 
 
-def column_number(core: _core.Model, column: Any) -> int:
-    """The place of a column that is given by number, perhaps from the end, or by name."""
-    if isinstance(column, bool | np.bool_):
-        raise TypeError("columns must be numbers or names, not a mask")
-    if not isinstance(column, str):
-        number = operator.index(column)
-        return number + core.n_features if -core.n_features <= number < 0 else number
-    if column not in core.feature_names:
-        raise ValueError(f"there is no column named {column!r}; the names are {core.feature_names}")
-    return core.feature_names.index(column)
-
-
 class GaussianMixtureClassifier(
-    ProbabilisticClassifier, _Mixture, kind="GaussianMixtureClassifier"
+    PerClass, ProbabilisticClassifier, _Mixture, kind="GaussianMixtureClassifier"
 ):
     """Bayes' rule on a Gaussian mixture for each class. NaN marks a missing value.
 
@@ -241,8 +233,8 @@ class GaussianMixtureClassifier(
         Components in each class. Given several sizes, each class chooses its own by BIC.
     covariance_type : {"full", "tied", "diag", "spherical"}
         A tied covariance is shared within a class.
-    priors : array of shape (classes,), optional
-        In the order of `classes_`. By default, the classes' shares of the weight.
+    priors : array of shape (classes,), dict or Series, optional
+        In the order of `classes_`, or by label. By default, the classes' shares of the weight.
     reg_covar : float or "auto"
         Added to each variance, as a share of the feature's variance within the classes. "auto"
         falls as a class has more rows. With `standardize=False` a number is in the data's units.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.metrics import r2_score
-from sklearn.utils.metaestimators import available_if
 
 from ncfast._class_weight import ClassWeighted
 from ncfast._declare import option
 from ncfast._gradient import can_stream
-from ncfast._input import Array, Data, SparseRows, as_table, as_weights
+from ncfast._input import Array, Data, as_table, as_weights
 from ncfast._network import Network
+from ncfast._scores import determination_of_copy
+from ncfast._sklearn import available_if
 from ncfast._tabular import (
     VALUES,
     ProbabilisticClassifier,
@@ -95,7 +95,7 @@ class MLPClassifier(
 
     _takes_multilabel: ClassVar[bool] = True
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:
@@ -127,7 +127,7 @@ class MLPRegressor(ValidatingRegressor, Network, kind="MLPRegressor"):
     The other parameters and the attributes are those of `MLPClassifier`.
     """
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Make one pass over these rows, going on from earlier calls."""
         return self._partial_fit(X, y, sample_weight)
@@ -170,7 +170,7 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
             core.fit_with_validation(table, weights, validation_table(X, X_val))
         return self
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(self, X: Data, y: None = None, sample_weight: Data = None) -> Self:
         """Make one pass over these rows, going on from earlier calls."""
         return self._fit_inputs(X, sample_weight, partial=True)
@@ -188,6 +188,7 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
 
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The share of each feature's variance that `reconstruct` keeps, averaged over them."""
-        table = as_table(X)
-        rows = X.toarray() if isinstance(table, SparseRows) else table
-        return float(r2_score(rows, self.reconstruct(X), sample_weight=sample_weight))
+        core = self._core_for(X)
+        return determination_of_copy(
+            X, lambda rows: core.respond(VALUES, as_table(rows)).reshape(rows.shape), sample_weight
+        )

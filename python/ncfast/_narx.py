@@ -1,7 +1,6 @@
 """Forecasting by nonlinear autoregression with outside inputs."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +8,9 @@ import numpy as np
 from ncfast import _core
 from ncfast._declare import fitted, option
 from ncfast._gradient import GradientEstimator
-from ncfast._input import Array, Data, require_targets
-from ncfast._narx_series import (
-    Form,
-    as_steps,
-    holds_recordings,
-    require_aligned,
-    split_recordings,
-)
+from ncfast._input import Array, Data, as_count, require_targets
+from ncfast._narx_form import Form
+from ncfast._narx_series import as_steps, holds_recordings, require_aligned, split_recordings
 
 
 def _sizes(name: str) -> fitted[tuple[int, ...]]:
@@ -160,8 +154,7 @@ class NARX(GradientEstimator, kind="NARX"):
             result has the index of `exog`, or else the steps' positions.
         """
         core, form = self._core_for(None), self._form()
-        if isinstance(steps, bool) or not isinstance(steps, Integral) or abs(int(steps)) > 2**60:
-            raise ValueError(f"steps must be an integer from 1 to 2**60; got {steps!r}")
+        steps = as_count(steps, "steps")
         future = as_steps(exog, "exog", form.exog_columns)
         values = core.closed_loop(steps, future, *_arrays(form, y_past, exog_past, "_past"))
         form = form if y_past is None else Form.of(y_past)

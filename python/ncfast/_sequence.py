@@ -5,17 +5,24 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
-from ncfast._base import ClassifierMixin, RegressorMixin
+from ncfast._columns import require_same_columns
 from ncfast._declare import fitted, option
 from ncfast._gradient import GradientEstimator, can_stream
-from ncfast._input import Array, Data, as_numbers, as_targets, as_weights, column_names
-from ncfast._labels import LabelCoder, as_labels, classes_of
+from ncfast._input import (
+    Array,
+    Data,
+    as_count,
+    as_numbers,
+    as_targets,
+    as_weights,
+    regression_dtype,
+)
+from ncfast._labels import LabelCoder, as_labels, classes_of, whole_numbers
 from ncfast._scores import accuracy, determination
 from ncfast._sequence_input import Stacked, as_sequences, stack_targets
+from ncfast._sklearn import ClassifierMixin, RegressorMixin, available_if
 from ncfast._stream import Stream
-from ncfast._tabular import regression_dtype, whole_numbers
 
 
 class SequenceEstimator(GradientEstimator, ABC):
@@ -102,17 +109,13 @@ class SequenceEstimator(GradientEstimator, ABC):
             start = start[:, None] if self.n_features_in_ == 1 else start[None]
         if start.ndim != 2:
             raise ValueError(f"prefix must have shape (steps, features); got {start.shape}")
-        if not isinstance(steps, int | np.integer) or not 0 <= steps < 2**62:
-            raise ValueError(f"steps must be a count of 0 or more; got {steps!r}")
-        generated: Array = core.generate(start, steps)
+        generated: Array = core.generate(start, as_count(steps, "steps", least=0))
         return generated
 
 
 def _validation_sequences(x: Stacked, X_val: Data) -> Stacked:
     held_out = as_sequences(X_val, "X_val")
-    names, names_val = column_names(x.first), column_names(held_out.first)
-    if names and names_val and names != names_val:
-        raise ValueError(f"X_val has the features {names_val}, but X has {names}")
+    require_same_columns(held_out.first, x.first, "X_val")
     return held_out
 
 
@@ -151,7 +154,7 @@ class SequenceRegressor(RegressorMixin, SequenceEstimator):
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Make one pass over these sequences, going on from the weights of earlier calls."""
         return self._fit(X, y, sample_weight, partial=True)
@@ -229,7 +232,7 @@ class SequenceClassifier(ClassifierMixin, SequenceEstimator):
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
-    @available_if(can_stream)  # type: ignore[untyped-decorator]
+    @available_if(can_stream)
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:

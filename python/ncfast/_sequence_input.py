@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input import Array, Data, as_numbers, column_names, require_targets
+from ncfast._columns import column_names
+from ncfast._input import Array, Data, as_numbers, require_targets
 
 _FORMS = "(sequences, steps, features), or be a list of (steps, features)"
 

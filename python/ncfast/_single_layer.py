@@ -3,12 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from ncfast._base import Iterative
 from ncfast._class_weight import ClassWeighted
 from ncfast._declare import fitted, option
 from ncfast._input import Array, Data, as_table
+from ncfast._sklearn import available_if
 from ncfast._tabular import SCORES, WINNERS, Regressor, Transformer, lazy_for_dask
 
 
@@ -195,7 +195,7 @@ class HebbianNetwork(Transformer, Iterative, kind="HebbianNetwork"):
         """Make one pass over these rows, going on from earlier calls."""
         return self._fit_inputs(X, sample_weight, partial=True)
 
-    @available_if(lambda self: self.rule == "wta")  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self.rule == "wta")
     def predict(self, X: Data) -> Array:
         """The number of the winning unit for each row of `X` (rows, features)."""
         return self._respond(WINNERS, X)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
 from ncfast._base import Iterative
 from ncfast._declare import as_parameter, fitted, option
-from ncfast._input import Array, Data, as_table, weighted_table
-from ncfast._labels import as_labels
+from ncfast._input import Array, Data, as_count, as_table, weighted_table
+from ncfast._labels import as_labels, require_whole
 from ncfast._tabular import WINNERS, Transformer, lazy_for_dask
 
 
@@ -137,7 +136,7 @@ class SOM(Transformer, Iterative, kind="SOM"):
         `som.label_units(X, y)[som.predict(X_new)]` classifies.
         """
         core, (table, weights) = self._core_for(X), weighted_table(X, sample_weight)
-        classes, codes = np.unique(as_labels(y, "y"), return_inverse=True)
+        classes, codes = np.unique(require_whole(as_labels(y), "y"), return_inverse=True)
         labels: Array = classes[core.label_units(table, codes, weights).ravel()]
         return labels
 
@@ -146,16 +145,11 @@ class SOM(Transformer, Iterative, kind="SOM"):
 
         `som.cluster_units(k)[som.predict(X)]` then clusters the rows.
         """
-        groups: Array = self._fitted_core().cluster_units(n_clusters).ravel()
-        return groups
+        groups: Array = self._fitted_core().cluster_units(as_count(n_clusters, "n_clusters"))
+        return groups.ravel()
 
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
         """`X` as float64, with each NaN taken from its row's unit, or the mean if it has none."""
         filled: Array = self._core_for(X).impute(as_table(X))
         return filled
-
-    def _settings(self, dtype: str) -> dict[str, Any]:
-        graph: Data = self.topology
-        dense = graph.toarray() if sparse.issparse(graph) else graph
-        return super()._settings(dtype) | {"topology": dense}

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input import Array, Data, as_numbers
+from ncfast._columns import as_names, column_names, require_names
+from ncfast._input import Array, Data, as_numbers, is_pandas
 
 
 class Stream:
@@ -39,10 +40,9 @@ class Stream:
         self._running.reset()
 
     def _advance(self, x: Data) -> Array:
-        if self._names and hasattr(x, "iloc"):
-            names = list(getattr(x, "columns", x.index))
-            if names != self._names and all(isinstance(name, str) for name in names):
-                raise ValueError(f"x has the feature names {names}, but needs {self._names}")
+        if self._names:
+            is_row = is_pandas(x) and x.ndim == 1
+            require_names(as_names(x.index) if is_row else column_names(x), self._names, "x")
         values = np.atleast_1d(as_numbers(x, "x"))
         if values.size != values.shape[-1]:
             raise ValueError(f"x must be one step, of shape (features,); got {values.shape}")

@@ -6,25 +6,27 @@ from typing import Any, ClassVar, Final, Self, TypeVar, cast
 
 import numpy as np
 
-from ncfast._base import (
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    Estimator,
-    RegressorMixin,
-    TransformerMixin,
-)
+from ncfast._base import Estimator
+from ncfast._columns import require_same_columns
 from ncfast._declare import fitted
 from ncfast._input import (
     Array,
     Data,
+    Table,
     as_table,
     as_targets,
     as_weights,
-    column_names,
     is_lazy,
+    regression_dtype,
 )
-from ncfast._labels import LabelCoder, as_labels, classes_of
+from ncfast._labels import LabelCoder, as_labels, classes_of, whole_numbers
 from ncfast._scores import accuracy, determination
+from ncfast._sklearn import (
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 
 # The core's `Output` values, and its winners.
 WINNERS: Final = -1
@@ -93,11 +95,14 @@ class Tabular(Estimator):
         return self
 
 
-def validation_table(X: Data, X_val: Data) -> Any:
-    names, names_val = column_names(X), column_names(X_val)
-    if names and names_val and names != names_val:
-        raise ValueError(f"X_val has the columns {names_val}, but X has {names}")
+def validation_table(X: Data, X_val: Data) -> Table:
+    require_same_columns(X_val, X, "X_val")
     return as_table(X_val, "X_val")
+
+
+def by_output(flat: Array, count: int) -> Array:
+    """(rows, count * outputs) as (rows, count, outputs), or as (rows, count) for one output."""
+    return flat if flat.shape[1] == count else flat.reshape(len(flat), count, -1)
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular):
@@ -139,6 +144,7 @@ class Regressor(RegressorMixin, Tabular):
         table, targets = as_table(X), as_targets(y)
         weights = as_weights(sample_weight, table.shape[0])
         if X_val is not None or y_val is not None:
+            require_same_columns(y_val, y, "y_val")
             X_val, y_val = validation_table(X, X_val), as_targets(y_val, "y_val")
         with self._fitting(X, regression_dtype(table.dtype, targets)) as core:
             core.fit(table, targets, weights, X_val, y_val, None)
@@ -149,18 +155,6 @@ class Regressor(RegressorMixin, Tabular):
         with self._fitting(X, regression_dtype(table.dtype, targets), partial=True) as core:
             core.partial_fit(table, targets, as_weights(sample_weight, table.shape[0]))
         return self
-
-
-def regression_dtype(inputs: np.dtype[Any], targets: Array) -> np.dtype[Any]:
-    """Targets such as timestamps, whose spread float32 would round away, call for float64."""
-    if not np.can_cast(inputs, np.float32) or np.can_cast(targets.dtype, np.float32):
-        return inputs
-    some = np.asarray(targets[:: len(targets) // 1000 + 1], np.float64)
-    if some.size == 0 or not np.isfinite(some).all():
-        return inputs
-    size = np.abs(some).max(axis=0)
-    coarse = (np.ptp(some, axis=0) < 1e-3 * size) | (size > 1e30) | ((size > 0) & (size < 1e-30))
-    return np.dtype(np.float64) if coarse.any() else inputs
 
 
 class Classifier(ClassifierMixin, Tabular):
@@ -212,6 +206,7 @@ class Classifier(ClassifierMixin, Tabular):
         coder = self._coder(labels, weights, partial=False)
         weights_val = None
         if X_val is not None or y_val is not None:
+            require_same_columns(y_val, y, "y_val")
             X_val = validation_table(X, X_val)
             labels_val = as_labels(y_val, "y_val", self._takes_multilabel)
             y_val, weights_val = coder.encode(labels_val, "y_val"), self._weigh(labels_val, None)
@@ -232,12 +227,6 @@ class Classifier(ClassifierMixin, Tabular):
             core.partial_fit(table, coder.encode(labels, "y", weights), known, weights)
             coder.store(core)
         return self
-
-
-def whole_numbers(classes: Array) -> list[int]:
-    if not all(float(label).is_integer() for label in classes):
-        raise ValueError(f"Unknown label type: classes must be integers or text; got {classes}")
-    return [int(label) for label in classes]
 
 
 class ProbabilisticClassifier(Classifier):

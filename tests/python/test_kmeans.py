@@ -130,5 +130,5 @@ def test_bad_settings_are_named(settings, message):
 def test_starting_centres_in_another_column_order_are_refused():
     frame = pd.DataFrame({"a": [0.0, 1, 5, 6], "b": [9.0, 8, 1, 2]})
     assert list(KMeans(2, init=frame[::2]).fit_predict(frame)) == [0, 0, 1, 1]
-    with pytest.raises(ValueError, match="init has the columns"):
+    with pytest.raises(ValueError, match="init has the feature names"):
         KMeans(2, init=frame[::2][["b", "a"]]).fit(frame)

@@ -46,6 +46,10 @@ def test_python_objects_come_back_equal_and_can_be_weighted(kind, hold, tmp_path
     model = Perceptron(class_weight={labels[1]: 2.0}, random_state=0).fit(X, hold(labels))
     model = _reloaded(model, tmp_path)
     assert model.predict(X).tolist() == labels
+    shifted = [*labels[:45], *labels[46:], labels[45]]
+    agree = np.array([a == b for a, b in zip(labels, shifted, strict=True)])
+    assert model.score(X, hold(shifted)) == agree.mean()
+    assert model.score(X, hold(shifted), CODES) == np.average(agree, weights=CODES)
     by_rows = Perceptron(random_state=0).fit(X, hold(labels), 1 + (CODES == 1))
     assert_array_equal(model.fit(X, hold(labels)).coef_, by_rows.coef_)
 
@@ -90,3 +94,31 @@ def test_a_weighted_class_may_be_absent_from_a_batch_or_the_validation_set():
 def test_a_mistaken_class_weight_is_named(weights, message):
     with pytest.raises(ValueError, match=message):
         Perceptron(class_weight=weights).fit(X, np.array(["a", "b", "c"])[CODES])
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 brought this type")
+def test_numpys_text_of_any_length_can_be_scored():
+    labels = CODES.astype(str).astype("T")
+    assert FisherDiscriminant().fit(X, labels).score(X, labels) == 1
+
+
+@pytest.mark.parametrize("hold", [dict, pd.Series])
+@pytest.mark.parametrize("kind", [FisherDiscriminant, ncfast.GaussianMixtureClassifier])
+def test_priors_by_label_reach_their_classes(kind, hold, tmp_path):
+    y = np.array(["a", "b", "c"])[CODES]
+    model = kind(priors=hold({"c": 0.5, "a": 0.375, "b": 0.125})).fit(X, y)
+    assert_array_equal(model.priors_, [0.375, 0.125, 0.5])
+    assert_array_equal(_reloaded(model, tmp_path).fit(X, y).priors_, model.priors_)
+    with pytest.raises(ValueError, match=r"priors names .*'B'.*classes are \['a', 'b', 'c'\]"):
+        kind(priors=hold({"c": 0.5, "a": 0.375, "B": 0.125})).fit(X, y)
+
+
+def test_prototypes_by_label_reach_their_classes():
+    model = ncfast.LVQClassifier(prototypes_per_class={2: 1, 0: 3, 1: 2}).fit(X, CODES)
+    assert_array_equal(model.prototype_labels_, [0, 0, 0, 1, 1, 2])
+
+
+@pytest.mark.parametrize("y", [CODES + 0.5, np.where(CODES, CODES, np.nan)])
+def test_a_maps_units_take_only_labels(y):
+    with pytest.raises(ValueError, match="continuous or missing"):
+        ncfast.SOM((2, 2)).fit(X).label_units(X, y)

@@ -43,7 +43,7 @@ def test_component_planes_carry_the_feature_names(som):
     figure.canvas.draw()  # Mathematics would fail to parse here.
     assert [ax.get_title() for ax in figure.axes] == [r"\$\b\$", "_c"]
     assert_array_equal(figure.axes[1].collections[-1].get_array(), som.codebook_[:, 2])
-    with pytest.raises(ValueError, match="got 'd'"):
+    with pytest.raises(ValueError, match="no column named 'd'"):
         plot.component_planes(som, ["d"])
     with pytest.raises(ValueError, match="3 features cannot be drawn on 2 axes"):
         plot.component_planes(som, ax=figure.axes)

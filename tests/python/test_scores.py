@@ -1,12 +1,15 @@
 """`score` gives what scikit-learn's metrics give, errors included."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import accuracy_score, r2_score
 
-from ncfast import FisherDiscriminant, SingleLayerRegressor
+from ncfast import Autoencoder, FisherDiscriminant, SingleLayerRegressor
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 3))
@@ -55,3 +58,39 @@ def test_determination_of_a_constant_of_one_row_and_of_bad_targets():
         model.score(X, np.full(len(X), np.nan))
     with pytest.raises(ValueError, match=r"y has shape \(600, 3\), but needs \(600, 1\)"):
         model.score(X, X)
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, 0])
+def test_accuracy_refuses_bad_weights(weight):
+    with pytest.raises(ValueError, match="sample_weight"):
+        FisherDiscriminant().fit(X, CODES).score(X, CODES, np.full(len(X), weight))
+
+
+def _reconstructed(rows):
+    table = RNG.normal(size=(rows, 20)) + 1e6
+    table[:, 3] = 0.1
+    return Autoencoder(2, max_iter=2, random_state=0).fit(table[:300]), table
+
+
+@pytest.mark.parametrize("hold", [np.asarray, np.float32, sparse.coo_array])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_an_autoencoder_scores_its_reconstruction(hold, weighted):
+    model, table = _reconstructed(9000)
+    weights = np.arange(len(table)) % 3 if weighted else None
+    table[:, 3] = 0.5
+    held = hold(table)
+    truth = sparse.coo_array(held).toarray().astype(float)
+    expected = r2_score(truth, model.reconstruct(held), sample_weight=weights)
+    assert model.score(held, sample_weight=weights) == pytest.approx(expected, abs=1e-9)
+
+
+def test_an_autoencoder_scores_in_little_memory_and_names_a_late_nan():
+    model, table = _reconstructed(100_000)
+    tracemalloc.start()
+    model.score(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < table.nbytes / 4
+    table[70_000, 5] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 70000, column 5"):
+        model.score(table)

@@ -13,9 +13,18 @@ from distributed import Client
 from ncfast import _core
 from ncfast._dask.arrays import Lazy, as_array, as_rows, header
 from ncfast._dask.parts import Part, Terms, combine, take_census
-from ncfast._input import Array, Data, as_numbers, as_targets, as_weights, is_lazy, require_targets
-from ncfast._labels import as_labels
-from ncfast._tabular import Classifier, Regressor, Tabular, regression_dtype
+from ncfast._input import (
+    Array,
+    Data,
+    as_numbers,
+    as_targets,
+    as_weights,
+    is_lazy,
+    regression_dtype,
+    require_targets,
+)
+from ncfast._labels import as_labels, require_whole
+from ncfast._tabular import Classifier, Regressor, Tabular
 
 # Each pass of these models is a `RemotePass` in the core, which refuses unsuitable settings.
 KINDS = (
@@ -111,8 +120,7 @@ def _classifying(estimator: Classifier, found: Array, n_threads: int) -> Terms:
     coder = estimator._coder(found, None, partial=False)
     if estimator._resumes(partial=False):
         found = estimator.classes_
-    elif found.dtype.kind == "f" and (odd := found[found != np.trunc(found)]).size > 0:
-        raise ValueError(f"Unknown label type: y contains {odd[0]}, but needs integers or text")
+    require_whole(found, "y")
     if len(found) < 2:
         raise ValueError("a classifier needs at least 2 classes, but y has only one class")
     return Terms(n_threads, coder, coder.encode(found))

@@ -9,7 +9,7 @@ Each function takes `ax=None` and returns the axes, or the figure when it draws 
 from ncfast.plot.networks import bias_variance as bias_variance
 from ncfast.plot.networks import decision_regions as decision_regions
 from ncfast.plot.networks import training_curve as training_curve
-from ncfast.plot.networks import weights as weights
+from ncfast.plot.layers import weights as weights
 
 # Sequences
 from ncfast.plot.narx import forecast as forecast

@@ -1,6 +1,6 @@
 """What all plots share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,8 +8,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from scipy import sparse
 
-from ncfast._input import Array
+from ncfast._base import Estimator
+from ncfast._columns import column_numbers
+from ncfast._input import Array, Data, as_numbers, dense
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -27,16 +30,27 @@ def feature_name(model: Any, column: int) -> str:
     return f"x{column}" if names is None else plain(names[column])
 
 
-def column_of(model: Any, feature: int | str) -> int:
-    names = list(getattr(model, "feature_names_in_", ()))
-    if feature in names:
-        return names.index(feature)
-    if isinstance(feature, str) or not 0 <= feature < model.n_features_in_:
-        known = f"one of {names} or " if names else ""
-        raise ValueError(
-            f"a feature must be {known}0 to {model.n_features_in_ - 1}; got {feature!r}"
-        )
-    return feature
+def require_kind(model: Any, *kinds: type) -> None:
+    if not isinstance(model, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"this plot needs ncfast's {wanted}; got {type(model).__name__}")
+
+
+def two_features(model: Estimator, features: Sequence[int | str]) -> list[int]:
+    """The column numbers of the plane to draw."""
+    columns = column_numbers(model._fitted_core(), features)
+    if len(columns) != 2 or columns[0] == columns[1]:
+        raise ValueError(f"features must be two different features; got {features!r}")
+    return columns
+
+
+def points_of(model: Estimator, X: Data, columns: list[int]) -> Array:
+    """Some columns of `X`, which must have the model's features."""
+    features = model._core_for(X).n_features
+    table = X.tocsr() if sparse.issparse(X) else as_numbers(X, "X")
+    if table.shape[1:] != (features,):
+        raise ValueError(f"X has shape {table.shape}, but needs {features} columns")
+    return dense(table[:, columns]).astype(float)
 
 
 def class_colors(count: int) -> Array:

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ncfast._experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
 from ncfast._input import Array, Data, as_numbers
-from ncfast.plot._common import axes, feature_name, legend
+from ncfast.plot._common import axes, feature_name, legend, require_kind
 
 _STEPS = 300
 _MARKERS = "o^sDvP*X<>"
@@ -39,6 +39,7 @@ def experts(
         Their targets, or their labels, which set the markers.
     ax : Axes, optional
     """
+    require_kind(model, MixtureOfExpertsClassifier, MixtureOfExpertsRegressor)
     count = model.gate(X).shape[1]  # Also checks the model and the columns.
     rows = as_numbers(X, "X").astype(float)
     # A copy without names takes the plain grid with no warning.

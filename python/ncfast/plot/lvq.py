@@ -8,8 +8,15 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from scipy.spatial import Voronoi
 
-from ncfast._input import Array, Data, as_numbers
-from ncfast.plot._common import axes, class_colors, column_of, feature_name, legend
+from ncfast._input import Array, Data
+from ncfast.plot._common import (
+    axes,
+    class_colors,
+    feature_name,
+    legend,
+    points_of,
+    two_features,
+)
 
 
 def _prototypes(model: Any) -> Array:
@@ -68,13 +75,9 @@ def voronoi(
     ax : matplotlib Axes, optional
     """
     prototypes = _prototypes(model)
-    columns = [column_of(model, feature) for feature in features]
-    if len(columns) != 2 or columns[0] == columns[1]:
-        raise ValueError(f"features must be two different features; got {features!r}")
-    sites, points = prototypes[:, columns], np.empty((0, 2))
-    if X is not None:
-        model.predict(X)  # Checks the columns.
-        points = as_numbers(X, "X")[:, columns]
+    columns = two_features(model, features)
+    sites = prototypes[:, columns]
+    points = np.empty((0, 2)) if X is None else points_of(model, X, columns)
     if y is not None and np.shape(y) != (len(points),):
         raise ValueError(f"y has shape {np.shape(y)}, but X has {len(points)} rows")
     shown = np.vstack([sites, points])

@@ -9,9 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from scipy.stats import norm
 
-from ncfast._input import Array, Data, as_numbers
-from ncfast._mixture import GaussianMixture, GaussianMixtureClassifier, column_number
-from ncfast.plot._common import axes, feature_name, legend
+from ncfast._columns import column_numbers
+from ncfast._input import Array, Data
+from ncfast._mixture import GaussianMixture, GaussianMixtureClassifier
+from ncfast.plot._common import axes, feature_name, legend, points_of, require_kind
 
 _MOST_POINTS = 20_000
 
@@ -36,24 +37,21 @@ def mixture(
     features : sequence of one or two int or str, optional
         By default the first two.
     """
+    require_kind(model, GaussianMixture, GaussianMixtureClassifier)
     core = model._fitted_core()
     chosen = range(min(2, core.n_features)) if features is None else features
-    columns = [column_number(core, column) for column in chosen]
-    if not (0 < len(set(columns)) == len(columns) < 3) or not all(
-        0 <= column < core.n_features for column in columns
-    ):
-        raise ValueError(
-            f"features must be one or two of the {core.n_features} columns; got {features}"
-        )
+    columns = column_numbers(core, chosen)
+    if not 0 < len(set(columns)) == len(columns) < 3:
+        raise ValueError(f"features must be one or two different features; got {features!r}")
     names, components = _marginals(model, columns)
-    groups = None if X is None else model.predict(X)
+    points = None if X is None else points_of(model, X, columns)
     ax = axes(ax)
     ax.set_xlabel(feature_name(model, columns[0]))
     if len(columns) == 1:
-        _draw_curves(ax, components, None if X is None else _cells(X, columns)[:, 0])
+        _draw_curves(ax, components, None if points is None else points[:, 0])
     else:
-        if groups is not None:
-            _draw_points(ax, _cells(X, columns), np.searchsorted(names, groups))
+        if points is not None:
+            _draw_points(ax, points, np.searchsorted(names, model.predict(X)))
         _draw_ellipses(ax, components)
         ax.set_ylabel(feature_name(model, columns[1]))
     if len(names) <= 10:  # Beyond that the colours repeat.
@@ -65,13 +63,6 @@ def mixture(
 
 Component = tuple[int, float, Array, Array]
 """Its colour group, weight, mean and covariance matrix."""
-
-
-def _cells(X: Data, columns: list[int]) -> Array:
-    rows = (
-        X.tocsr()[:, columns].toarray() if hasattr(X, "tocsr") else as_numbers(X, "X")[:, columns]
-    )
-    return np.asarray(rows, dtype=float)
 
 
 def _marginals(model: Any, columns: list[int]) -> tuple[Array, list[Component]]:

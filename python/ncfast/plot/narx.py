@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ncfast._input import Array, Data, as_targets
+from ncfast._input import Array, Data, as_targets, is_pandas
 from ncfast._narx import NARX
-from ncfast._narx_series import is_pandas
-from ncfast.plot._common import axes, legend, plain
+from ncfast._narx_series import index_of
+from ncfast.plot._common import axes, legend, plain, require_kind
 
 
 def _column(values: Data, name: str, series: int) -> Array:
@@ -48,6 +48,7 @@ def forecast(
         Which of several series to draw.
     ax : matplotlib Axes, optional
     """
+    require_kind(model, NARX)
     future = model.forecast(steps, exog, y_past, exog_past)
     if not 0 <= series < model.n_series_:
         raise ValueError(f"series must be from 0 to {model.n_series_ - 1}; got {series}")
@@ -58,8 +59,9 @@ def forecast(
     if is_pandas(future):
         name = future.name if future.ndim == 1 else future.columns[series]
         ax.set_ylabel("" if name is None else plain(name))
-        if y_past is None or y_past.index.dtype.kind == future.index.dtype.kind:
-            before, after = _times(getattr(y_past, "index", before)), _times(future.index)
+        past = index_of(y_past)
+        if past is None or past.dtype.kind == future.index.dtype.kind:
+            before, after = _times(before if past is None else past), _times(future.index)
             ax.set_xlabel(plain(future.index.name or ""))
 
     lines = {}

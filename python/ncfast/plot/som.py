@@ -12,9 +12,19 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ncfast._input import Array, Data, as_numbers
+from ncfast._columns import column_numbers
+from ncfast._input import Array, Data
 from ncfast._som import SOM
-from ncfast.plot._common import axes, class_colors, color_bar, column_of, feature_name, legend
+from ncfast.plot._common import (
+    axes,
+    class_colors,
+    color_bar,
+    feature_name,
+    legend,
+    points_of,
+    require_kind,
+    two_features,
+)
 
 # The corners of a unit's cell, and their distance from its centre.
 _OUTLINES = {"hexagonal": (6, 3**-0.5), "rectangular": (4, 2**-0.5), "graph": (24, 0.35)}
@@ -43,6 +53,7 @@ def _cells(
 
 def u_matrix(som: SOM, *, cmap: str = "bone_r", ax: Axes | None = None) -> Axes:
     """Each unit's mean distance to its neighbours: dark ridges are borders between clusters."""
+    require_kind(som, SOM)
     heights, ax = som.u_matrix().ravel(), axes(ax)
     cells = _cells(som, ax, edges="0.6", array=heights, cmap=cmap)
     color_bar(ax, cells, label="distance to neighbours")
@@ -65,8 +76,9 @@ def component_planes(
         By default all.
     ax : one Axes for each feature, optional
     """
+    require_kind(som, SOM)
     chosen = range(som.n_features_in_) if features is None else features
-    columns = [column_of(som, feature) for feature in chosen]
+    columns = column_numbers(som._fitted_core(), chosen)
     panels = _panels(som, len(columns)) if ax is None else list(np.ravel(np.array(ax, object)))
     if not 0 < len(columns) <= len(panels):
         raise ValueError(f"{len(columns)} features cannot be drawn on {len(panels)} axes")
@@ -90,6 +102,7 @@ def _panels(som: SOM, count: int) -> list[Axes]:
 
 def hit_map(som: SOM, X: Data, *, cmap: str = "viridis", ax: Axes | None = None) -> Axes:
     """How many rows of `X` each unit wins, as the area and the colour of its cell."""
+    require_kind(som, SOM)
     hits, ax = som.hits(X).ravel(), axes(ax)
     most = max(hits.max(), 1)
     _cells(som, ax, 0.94, facecolors=_EMPTY)
@@ -104,6 +117,7 @@ def hit_map(som: SOM, X: Data, *, cmap: str = "viridis", ax: Axes | None = None)
 
 def label_map(som: SOM, X: Data, y: Data, *, ax: Axes | None = None) -> Axes:
     """The commonest label `y` of each unit's rows; pale where a unit wins no row of `X`."""
+    require_kind(som, SOM)
     classes, codes = np.unique(som.label_units(X, y), return_inverse=True)
     palette = class_colors(len(classes))
     colors = palette[codes]
@@ -122,16 +136,11 @@ def lattice(
     som: SOM, X: Data = None, *, features: Sequence[int | str] = (0, 1), ax: Axes | None = None
 ) -> Axes:
     """The units and their links in the plane of two `features`, over the rows of `X` if given."""
-    if len(features) != 2:
-        raise ValueError(f"features must name two features; got {features!r}")
-    columns = [column_of(som, feature) for feature in features]
+    require_kind(som, SOM)
+    columns = two_features(som, features)
     points, ax = som.codebook_[:, columns], axes(ax)
     if X is not None:
-        som._core_for(X)  # Checks the column names.
-        rows = as_numbers(X, "X")
-        if rows.shape[1:] != (som.n_features_in_,):
-            raise ValueError(f"X has shape {rows.shape}, but needs {som.n_features_in_} columns")
-        x, y = rows[:, columns].T
+        x, y = points_of(som, X, columns).T
         ax.scatter(x, y, s=6, color="0.75", linewidths=0, rasterized=True)
     ax.add_collection(LineCollection(list(points[som.edges_]), colors="C0", linewidths=0.8))
     ax.scatter(points[:, 0], points[:, 1], s=10, color="C0", zorder=3)

@@ -1,0 +1,53 @@
+"""The names of a table's columns, which keep a model from reading them in the wrong order."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ncfast import _core
+
+
+def as_names(labels: Iterable[Any]) -> list[str]:
+    """Labels as text, also mixed and nested ones. Labels that are only numbers name nothing."""
+    listed = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    kinds = set(map(type, listed))
+    if all(issubclass(kind, str) for kind in kinds):
+        return listed
+    return list(map(str, listed)) if any(issubclass(kind, str | tuple) for kind in kinds) else []
+
+
+def column_names(X: Any) -> list[str]:
+    """Those of a pandas, polars or Arrow table; none for anything else."""
+    labels = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
+    return [] if labels is None else as_names(labels)
+
+
+def require_names(names: list[str], expected: list[str], owner: str) -> None:
+    """Columns are matched by position, which must not contradict names if both sides have them."""
+    if names and expected and names != expected:
+        raise ValueError(f"{owner} has the feature names {names}, but needs {expected}")
+
+
+def require_same_columns(values: Any, like: Any, owner: str) -> None:
+    require_names(column_names(values), column_names(like), owner)
+
+
+def column_numbers(core: _core.Model, columns: Any) -> list[int]:
+    """The places of one or several features, each given by name or by number, also from the end."""
+    several = np.iterable(columns) and not isinstance(columns, str)
+    return [_column_number(core, column) for column in (columns if several else [columns])]
+
+
+def _column_number(core: _core.Model, column: Any) -> int:
+    names, count = core.feature_names, core.n_features
+    if isinstance(column, str):
+        if column not in names:
+            raise ValueError(f"there is no column named {column!r}; the names are {names}")
+        return names.index(column)
+    if isinstance(column, bool | np.bool_):
+        raise TypeError("columns must be numbers or names, not a mask")
+    if not -count <= operator.index(column) < count:
+        raise ValueError(f"a column's number must be from 0 to {count - 1}; got {column}")
+    return operator.index(column) % count
