@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -21,7 +22,7 @@ from ncfast import _core
 from ncfast.bench import problems
 
 FEATURES, CLASSES, CHUNK_ROWS = 32, 10, 2**20
-FILES = ["X.npy", "labels.npy", "targets.npy"]
+FILES = ["X.npy", "labels.npy", "targets.npy", "weights.npy"]
 
 
 def models():
@@ -31,6 +32,7 @@ def models():
         return cls(max_iter=passes, tol=0, random_state=0, **settings)
 
     member = nc.FisherDiscriminant()
+    network = brief(nc.MLPClassifier, 1, hidden_layer_sizes=(16,), solver="adam")
     return {
         "kmeans": brief(nc.KMeans, 10, n_clusters=64),
         "som": brief(nc.SOM, 10, shape=(10, 10)),
@@ -39,7 +41,7 @@ def models():
         "rbf": nc.RBFRegressor(n_centers=64, width=6, alpha=1, random_state=0),
         "mlp-lbfgs": brief(nc.MLPClassifier, 4, hidden_layer_sizes=(16,), solver="lbfgs"),
     }, {
-        "mlp-adam": brief(nc.MLPClassifier, 1, hidden_layer_sizes=(16,), solver="adam"),
+        "mlp-adam": network,
         "perceptron": brief(nc.Perceptron, 1),
         "delta-rule": brief(nc.SingleLayerRegressor, 1),
         "hebbian": brief(nc.HebbianNetwork, 1, n_components=2),
@@ -50,6 +52,9 @@ def models():
         "experts": brief(nc.MixtureOfExpertsRegressor, 1, n_experts=2, solver="lbfgs", n_init=1),
         "committee": nc.CommitteeClassifier(member, n_estimators=2, random_state=0),
         "boosting": nc.BoostingClassifier(member, n_estimators=2, random_state=0),
+        "committee-mlp": nc.CommitteeClassifier(network, n_estimators=2, random_state=0),
+        "boosting-mlp": nc.BoostingClassifier(network, n_estimators=2, random_state=0),
+        "mlp-held-out": clone(network).set_params(early_stopping=True, class_weight="balanced"),
     }
 
 
@@ -63,13 +68,14 @@ def write_files(folder, chunks):
         np.add(first, rng.normal(scale=0.05, size=FEATURES).astype(np.float32), out=chunk)
     np.save(folder / FILES[1], np.tile(blobs["y"], chunks))
     np.save(folder / FILES[2], np.sin(X[:, 0]) + X[:, 1])
+    np.save(folder / FILES[3], rng.integers(10, size=len(X)) / 4)
 
 
-def seconds_to_fit(model, X, labels, targets):
+def seconds_to_fit(model, X, labels, targets, weights=None):
     y = labels if is_classifier(model) else targets if is_regressor(model) else None
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        clone(model).fit(X, y)
+        clone(model).fit(X, y, sample_weight=weights)
     return time.perf_counter() - start
 
 
@@ -101,8 +107,8 @@ def compare_times(folder, chosen):
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
     with cluster, Client(cluster) as client:
-        lazy = [spread(client, folder / name) for name in FILES]
-        arrays = [np.load(folder / name) for name in FILES]
+        lazy = [spread(client, folder / name) for name in FILES[:3]]
+        arrays = [np.load(folder / name) for name in FILES[:3]]
         seconds_to_fit(nc.FisherDiscriminant(), *lazy)  # The workers import the package.
         print(f"{'':16}{'in memory':>10}{'Dask':>10}{'ratio':>8}   on {cores} cores")
         for name, model in models()[0].items():
@@ -111,9 +117,9 @@ def compare_times(folder, chosen):
                 print(f"{name:16}{local:8.2f} s{remote:8.2f} s{remote / local:8.2f}", flush=True)
 
 
-def private_bytes_to_fit(model, folder):
+def private_bytes_to_fit(model, folder, files):
     """The peak growth of this process's private memory, sampled every millisecond."""
-    arrays = [np.load(folder / name, mmap_mode="r") for name in FILES]
+    arrays = [np.load(folder / name, mmap_mode="r") for name in files]
     process, done = psutil.Process(), threading.Event()
 
     def private():
@@ -133,12 +139,13 @@ def private_bytes_to_fit(model, folder):
 
 def measure_memory(folder, chosen):
     size = (folder / FILES[0]).stat().st_size
-    print(f"{'':16}{'private':>10}{'of the file':>14}")
+    print(f"{'':16}{'no weights':>12}{'weights':>12}   private memory, over the file's size")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         for group in models():
             for name in filter(chosen, group):
-                grown = fresh.submit(private_bytes_to_fit, group[name], folder).result()
-                print(f"{name:16}{grown / 1e6:7.0f} MB{grown / size:14.1%}", flush=True)
+                fit = partial(private_bytes_to_fit, group[name], folder)
+                plain, weighted = fresh.map(fit, [FILES[:3], FILES])
+                print(f"{name:16}{plain / size:12.1%}{weighted / size:12.1%}", flush=True)
 
 
 def main():

@@ -48,11 +48,17 @@ void fit_remotely(RowModel<T>& model, py::handle ask, const Table& x, const Tabl
       {without_cells(x, rows), without_cells(y, rows), samples, classes_among(labels), {}});
 }
 
+Table owned(const Table& column) {
+  std::vector<double> values(column.rows);
+  for (Index row = 0; row < column.rows; ++row) values[row] = column.at(row, 0);
+  return column.given() ? Table::owning(std::move(values)) : Table();
+}
+
 // What a worker keeps for one chunk during one fit. The inputs come with each request, so that the
 // worker is free to move them to disk in between.
 class Keeper {
  public:
-  Keeper(Index rows, const Table& weights) : samples_(rows, weights) {}
+  Keeper(Index rows, const Table& weights) : samples_(rows, owned(weights)) {}
 
   Index size() const { return samples_.size(); }
   double total_weight() const { return samples_.total_weight(); }

@@ -37,7 +37,8 @@ class Perceptron(ClassWeighted, Iterative, kind="Perceptron"):
     n_jobs : int, optional
         Accepted for scikit-learn's sake, and without effect; see `n_threads`.
     max_iter, tol, n_iter_no_change, max_time, n_init, warm_start, callback
-        As for every iterative fit. By default only separation or `max_iter` ends the fit.
+        As for every iterative fit. By default the fit ends when the classes are separated, or
+        are proved to have no margin worth looking for.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator.
 

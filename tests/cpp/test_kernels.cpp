@@ -152,13 +152,15 @@ TYPED_TEST(Kernels, GatherInEitherOrderFindsNaN) {
       const Index stride = table.view().stride;
       const DenseSource source{table.row(0),         Dtype::float32, by_rows ? stride : 1,
                                by_rows ? 1 : stride, scaling.row(0), scaling.row(1)};
+      std::vector<RowId> listed(m);
+      for (RowId& row : listed) row = RowId(this->random.below(31));
+      const Selection rows = trial % 4 < 2 ? Selection(Range{1, m}) : Selection(listed.data(), m);
       const auto cell = [&](Index i, Index j) -> float& {
-        return by_rows ? table(i + 1, j) : table(j, i + 1);
+        return by_rows ? table(rows[i], j) : table(j, rows[i]);
       };
       PaddedMatrix<T> out = this->draw(m, padded<T>(n));
       const auto gather = [&] {
-        return kernels_for<GatherKernels<T>>(isa).gather(source, Range{1, m},
-                                                         out.view().columns({0, n}));
+        return kernels_for<GatherKernels<T>>(isa).gather(source, rows, out.view().columns({0, n}));
       };
       ASSERT_TRUE(gather());
       for (Index i = 0; i < m; ++i)

@@ -73,7 +73,30 @@ def test_classes_in_a_line_are_separated(rng, multiclass):
     assert Perceptron(multiclass=multiclass, random_state=0).fit(X, y).score(X, y) == 1
 
 
-@pytest.mark.parametrize(("tol", "reason"), [("auto", "max_iter"), (1e-3, "tol")])
+@pytest.mark.parametrize("multiclass", SCHEMES)
+def test_overlapping_classes_end_the_fit_early_and_lose_little(rng, multiclass):
+    X, y = blobs(rng, 6000, 5, 3)
+    train, test = (X[:1000], y[:1000]), (X[1000:], y[1000:])
+    model = Perceptron(multiclass=multiclass, random_state=0).fit(*train)
+    patient = Perceptron(multiclass=multiclass, random_state=0, max_iter=2000).fit(*train)
+    assert (model.stop_reason_, patient.stop_reason_) == ("inseparable", "max_iter")
+    assert model.n_iter_ < 100
+    assert model.score(*test) > patient.score(*test) - 0.015
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_narrow_margin_is_not_taken_for_overlap(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 2))
+    side = np.sign(X[:, 0])
+    X[:20, 0] = 0.005 * side[:20]
+    turned = X @ np.array([[0.6, 0.8], [-0.8, 0.6]])
+    assert Perceptron(random_state=seed).fit(turned, side).stop_reason_ == "separated"
+
+
+@pytest.mark.parametrize(
+    ("tol", "reason"), [("auto", "inseparable"), (0, "max_iter"), (1e-3, "tol")]
+)
 def test_xor_does_not_converge(tol, reason):
     model = Perceptron(tol=tol, random_state=0).fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
     assert (model.converged_, model.stop_reason_) == (False, reason)

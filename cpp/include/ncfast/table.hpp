@@ -55,10 +55,10 @@ struct Table {
     }
   }
 
-  /// A table that keeps `array` alive.
-  template <class S>
-  static Table owning(Array<S> array) {
-    const auto kept = std::make_shared<const Array<S>>(std::move(array));
+  /// A table that keeps `values` alive: an `Array` or a `std::vector`.
+  template <class Values>
+  static Table owning(Values values) {
+    const auto kept = std::make_shared<const Values>(std::move(values));
     Table table(*kept);
     table.owner = kept;
     return table;

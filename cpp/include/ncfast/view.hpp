@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace ncfast {
 
@@ -15,17 +16,20 @@ struct Range {
   constexpr Index end() const { return first + count; }
 };
 
+/// A row's number in a list of rows. Such lists are most of what a fit to a large table holds.
+using RowId = std::uint32_t;
+
 /// Row numbers of a table: consecutive from `first`, or listed in `ids`. Does not own the list.
 struct Selection {
-  const Index* ids = nullptr;
+  const RowId* ids = nullptr;
   Index first = 0;
   Index count = 0;
 
   constexpr Selection() = default;
   constexpr Selection(Range range) : first(range.first), count(range.count) {}
-  constexpr Selection(const Index* list, Index size) : ids(list), count(size) {}
+  constexpr Selection(const RowId* list, Index size) : ids(list), count(size) {}
 
-  constexpr Index operator[](Index i) const { return ids ? ids[i] : first + i; }
+  constexpr Index operator[](Index i) const { return ids ? Index{ids[i]} : first + i; }
   constexpr Selection slice(Range part) const {
     return ids ? Selection(ids + part.first, part.count) : Range{first + part.first, part.count};
   }

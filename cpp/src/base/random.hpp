@@ -42,9 +42,13 @@ class Random {
     return radius * std::cos(6.283185307179586 * uniform());
   }
 
+  template <class Item>
+  void shuffle(Item* items, Index count) {
+    for (Index i = count - 1; i > 0; --i) std::swap(items[i], items[below(i + 1)]);
+  }
   template <class Container>
   void shuffle(Container& items) {
-    for (Index i = Index(items.size()) - 1; i > 0; --i) std::swap(items[i], items[below(i + 1)]);
+    shuffle(items.data(), Index(items.size()));
   }
 
  private:

@@ -4,7 +4,6 @@
 
 #include "base/errors.hpp"
 #include "data/classes.hpp"
-#include "data/rows.hpp"
 
 namespace ncfast {
 
@@ -14,10 +13,11 @@ Samples balanced(const Dataset& data) {
   const std::vector<double> sizes = class_weights(data);
   const double present = double(sizes.size()) - double(std::count(sizes.begin(), sizes.end(), 0.0));
   std::vector<double> weights(data.x.rows);
-  for (const Index row : list_rows(data.samples))
-    weights[row] += data.samples.weight(row) * data.samples.total_weight() /
-                    (present * sizes[data.codes()[row]]);
-  return Samples(data.x.rows, weights);
+  const Selection rows = data.samples.rows();
+  for (Index i = 0; i < rows.count; ++i)
+    weights[rows[i]] = data.samples.weight(rows[i]) * data.samples.total_weight() /
+                       (present * sizes[data.code(rows[i])]);
+  return data.samples.reweighted(Table::owning(std::move(weights)));
 }
 
 }  // namespace ncfast

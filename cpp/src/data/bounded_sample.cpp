@@ -23,7 +23,7 @@ const RemotePass rows_pass("rows", [](const Part& part, const Record& arguments)
 
 // Codes must stay integers, and float32 tells later steps how finely the values were rounded.
 Table table_of(View<const double> cells, Dtype dtype) {
-  if (dtype == Dtype::int32) return Table::owning(Array<int>(cells));
+  if (dtype == Dtype::int32 || dtype == Dtype::uint8) return Table::owning(Array<int>(cells));
   if (dtype == Dtype::float32) return Table::owning(Array<float>(cells));
   return Table::owning(Array<double>(cells));
 }
@@ -36,11 +36,13 @@ Dataset bounded_sample(const Dataset& data, Index most, Random& random) {
     return {data.x, data.y, drawn, data.classes, {}};
   }
   Record arguments;
-  arguments.set_vector("samples", draw_rows(Samples(data.samples.size()), most, random));
+  arguments.set_vector("samples", draw_places(data.samples.size(), most, random));
   const Index inputs = data.x.cols, targets = data.y.cols;
   const Array<double> fetched = rows_pass.stack(data.samples, arguments, inputs + targets + 1);
   const View<const double> cells = fetched.view();
-  const Table weights = data.samples.weighted() ? cells.columns({inputs + targets, 1}) : Table();
+  const Table weights = data.samples.weighted()
+                            ? table_of(cells.columns({inputs + targets, 1}), Dtype::float64)
+                            : Table();
   return {table_of(cells.columns({0, inputs}), data.x.dtype),
           targets > 0 ? table_of(cells.columns({inputs, targets}), data.y.dtype) : Table(),
           Samples(cells.rows, weights),

@@ -87,23 +87,26 @@ Table encode_labels(const Table& y, const Samples& samples, const Labels& classe
   int code_of[table_size] = {};
   for (int code = 0; code < classes.size(); ++code)
     if (in_table(values[code])) code_of[values[code]] = code;
-  Array<int> codes(y.rows);
-  for_labels(y, samples, name, [&](Index row, int label) {
-    const auto code = in_table(label)
-                          ? code_of[label]
+  const auto encode = [&](auto codes) {
+    for_labels(y, samples, name, [&](Index row, int label) {
+      const auto code =
+          in_table(label) ? code_of[label]
                           : std::lower_bound(values.begin(), values.end(), label) - values.begin();
-    require(code < classes.size() && values[code] == label, name, " has the label ", label,
-            " at row ", row, ", which is not one of the model's classes");
-    codes[row] = int(code);
-  });
-  return Table::owning(std::move(codes));
+      require(code < classes.size() && values[code] == label, name, " has the label ", label,
+              " at row ", row, ", which is not one of the model's classes");
+      codes[row] = static_cast<typename decltype(codes)::value_type>(code);
+    });
+    return Table::owning(std::move(codes));
+  };
+  return classes.size() <= 256 ? encode(std::vector<std::uint8_t>(y.rows))
+                               : encode(std::vector<int>(y.rows));
 }
 
 std::vector<double> class_weights(const Dataset& data) {
   std::vector<double> weights(data.classes.size());
   const Selection rows = data.samples.rows();
   for (Index i = 0; i < rows.count; ++i)
-    weights[data.codes()[rows[i]]] += data.samples.weight(rows[i]);
+    weights[data.code(rows[i])] += data.samples.weight(rows[i]);
   return weights;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ncfast/dataset.hpp>
+#include <ncfast/workspace.hpp>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -23,20 +24,27 @@ void set_names(Labels& classes, std::vector<std::string> names, std::string dtyp
 /// The weighted share of the rows of `y` in which every label is `predicted` rightly.
 double accuracy(const Table& y, const Array<int>& predicted, const Samples& samples);
 
-/// The samples' codes as an int32 column. Throws on a label that is not one of the `classes`.
+/// The samples' codes, in bytes if they fit. Throws on a label that is not one of the `classes`.
 Table encode_labels(const Table& y, const Samples& samples, const Labels& classes,
                     const char* name = "y");
 
 /// The summed weight of each class.
 std::vector<double> class_weights(const Dataset& data);
 
+/// The codes of a block of rows, as the kernels read them.
+inline const int* gather_codes(const Dataset& data, Selection rows, Workspace& scratch) {
+  int* codes = scratch.take<int>(rows.count);
+  for (Index i = 0; i < rows.count; ++i) codes[i] = data.code(rows[i]);
+  return codes;
+}
+
 /// Fills padded `targets` with `on` in the column of each row's class and `off` elsewhere. A single
 /// column stands for two classes, and is `on` for the second.
 template <class T>
-void gather_one_hot(const int* codes, Selection rows, View<T> targets, T off = 0, T on = 1) {
+void gather_one_hot(const Table& codes, Selection rows, View<T> targets, T off = 0, T on = 1) {
   clear(targets);
   for (Index i = 0; i < rows.count; ++i) {
-    const int code = codes[rows[i]];
+    const int code = code_at(codes, rows[i]);
     if (off != 0)
       for (Index j = 0; j < targets.cols; ++j) targets(i, j) = off;
     if (targets.cols == 1)

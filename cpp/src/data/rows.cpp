@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
 #include <unordered_set>
 
 #include "base/dtypes.hpp"
@@ -88,21 +90,36 @@ double summed_weight(const Samples& samples, Selection rows) {
   return sum;
 }
 
-std::vector<Index> list_rows(const Samples& samples) {
-  std::vector<Index> rows(samples.size());
-  for (Index i = 0; i < samples.size(); ++i) rows[i] = samples.rows()[i];
+RowIds list_rows(const Samples& samples) {
+  const Selection all = samples.rows();
+  RowIds rows(all.count);
+  for (Index i = 0; i < all.count; ++i) rows[i] = RowId(all[i]);
   return rows;
 }
 
-std::vector<Index> draw_rows(const Samples& samples, Index most, Random& random) {
-  if (samples.size() <= most) return list_rows(samples);
+std::vector<Index> draw_places(Index count, Index most, Random& random) {
+  std::vector<Index> places(std::min(count, most));
+  std::iota(places.begin(), places.end(), 0);
+  if (count <= most) return places;
   std::unordered_set<Index> drawn(2 * most);  // Floyd's algorithm.
-  for (Index last = samples.size() - most; last < samples.size(); ++last)
-    if (!drawn.insert(samples.rows()[random.below(last + 1)]).second)
-      drawn.insert(samples.rows()[last]);
-  std::vector<Index> rows(drawn.begin(), drawn.end());
-  std::sort(rows.begin(), rows.end());
+  for (Index last = count - most; last < count; ++last)
+    if (!drawn.insert(random.below(last + 1)).second) drawn.insert(last);
+  places.assign(drawn.begin(), drawn.end());
+  std::sort(places.begin(), places.end());
+  return places;
+}
+
+RowIds draw_rows(const Samples& samples, Index most, Random& random) {
+  const Selection all = samples.rows();
+  RowIds rows;
+  for (const Index place : draw_places(all.count, most, random)) rows.push_back(RowId(all[place]));
   return rows;
+}
+
+void require_listable(Index rows) {
+  constexpr Index most = std::numeric_limits<RowId>::max();
+  require(rows <= most, "one call takes at most ", most, " rows in one process; got ", rows,
+          ". Use partial_fit, or a Dask array");
 }
 
 void require_cells(const Table& table, const char* name) {

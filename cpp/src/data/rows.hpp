@@ -43,11 +43,17 @@ const T* gather_weights(const Samples& samples, Selection rows, Workspace& scrat
 double summed_weight(const Samples& samples, Selection rows);
 
 /// The table rows of all samples, in order.
-std::vector<Index> list_rows(const Samples& samples);
+RowIds list_rows(const Samples& samples);
 
-/// Up to `most` different table rows, ascending, each sample as likely as any other. Takes time and
-/// memory in proportion to `most`, so that a start can be chosen without reading all the data.
-std::vector<Index> draw_rows(const Samples& samples, Index most, Random& random);
+/// Up to `most` different numbers below `count`, ascending, each as likely as any other. Takes time
+/// and memory in proportion to `most`, so that a start can be chosen without reading all the data.
+std::vector<Index> draw_places(Index count, Index most, Random& random);
+
+/// The table rows of the samples at such places.
+RowIds draw_rows(const Samples& samples, Index most, Random& random);
+
+/// Throws unless each of so many rows has a `RowId`.
+void require_listable(Index rows);
 
 /// Throws unless `table` has rows and columns.
 void require_cells(const Table& table, const char* name);

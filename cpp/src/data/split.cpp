@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/buffer.hpp"
 #include "base/errors.hpp"
@@ -9,41 +10,62 @@
 
 namespace ncfast {
 
-std::vector<std::vector<Index>> rows_by_class(const Dataset& data, Selection rows) {
-  const bool coded = data.classes.size() > 0 && !data.classes.multilabel;
-  std::vector<std::vector<Index>> lists(coded ? data.classes.size() : 1);
-  for (Index i = 0; i < rows.count; ++i)
-    lists[coded ? data.codes()[rows[i]] : 0].push_back(rows[i]);
+Strata::Strata(const Dataset& data, const Samples& samples)
+    : data_(data),
+      coded_(data.classes.size() > 0 && !data.classes.multilabel),
+      sizes_(coded_ ? data.classes.size() : 1) {
+  const Selection rows = samples.rows();
+  for (Index i = 0; i < rows.count; ++i) ++sizes_[of(rows[i])];
+}
+
+std::vector<RowIds> rows_by_class(const Dataset& data) {
+  const Strata strata(data, data.samples);
+  std::vector<RowIds> lists;
+  for (const Index size : strata.sizes()) lists.emplace_back().reserve(size);
+  const Selection rows = data.samples.rows();
+  for (Index i = 0; i < rows.count; ++i) lists[strata.of(rows[i])].push_back(RowId(rows[i]));
   return lists;
 }
 
-std::vector<Index> observed_rows(const Table& x, std::vector<Index> rows) {
+Samples observed(const Table& x, const Samples& samples) {
   const auto all_gaps = [&](Index row) {
     for (Index j = 0; j < x.cols; ++j)
       if (!std::isnan(x.at(row, j))) return false;
     return true;
   };
-  rows.erase(std::remove_if(rows.begin(), rows.end(), all_gaps), rows.end());
-  return rows;
+  Index known = 0;
+  while (known < samples.size() && !all_gaps(samples.rows()[known])) ++known;
+  if (known == samples.size()) return samples;
+  RowIds rows = list_rows(samples);
+  rows.erase(std::remove_if(rows.begin() + known, rows.end(), all_gaps), rows.end());
+  return samples.subset(std::move(rows));
 }
 
 Split split_samples(const Dataset& data, double fraction, std::uint64_t seed) {
-  std::vector<Index> rows = list_rows(data.samples);
-  Random(seed).shuffle(rows);
-  std::vector<Index> training, validation;
+  const Strata strata(data, data.samples);
+  std::vector<Index> unseen = strata.sizes(), wanted;
   double owed = 0;  // Fractions of a row carry over, and every class keeps one row to train on.
-  for (const std::vector<Index>& stratum : rows_by_class(data, {rows.data(), length(rows)})) {
-    if (stratum.empty()) continue;
-    owed += fraction * double(stratum.size());
-    const Index held = std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, length(stratum) - 1);
-    owed -= double(held);
-    validation.insert(validation.end(), stratum.begin(), stratum.begin() + held);
-    training.insert(training.end(), stratum.begin() + held, stratum.end());
+  for (const Index size : unseen) {
+    owed += fraction * double(size);
+    wanted.push_back(
+        std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, std::max<Index>(size - 1, 0)));
+    owed -= double(wanted.back());
   }
-  require(!validation.empty(), "early_stopping has no rows to hold out of ", rows.size(),
+  const Selection rows = data.samples.rows();
+  const Index held = std::accumulate(wanted.begin(), wanted.end(), Index{0});
+  require(held > 0, "early_stopping has no rows to hold out of ", rows.count,
           " samples; pass a validation set or turn it off");
-  std::sort(training.begin(), training.end());
-  std::sort(validation.begin(), validation.end());
+
+  RowIds training, validation;
+  training.reserve(rows.count - held);
+  validation.reserve(held);
+  Random random(seed);
+  for (Index i = 0; i < rows.count; ++i) {  // Selection sampling: every subset is as likely.
+    const Index stratum = strata.of(rows[i]);
+    const bool holds = random.below(unseen[stratum]--) < wanted[stratum];
+    wanted[stratum] -= holds;
+    (holds ? validation : training).push_back(RowId(rows[i]));
+  }
   return {data.samples.subset(std::move(training)), data.samples.subset(std::move(validation))};
 }
 

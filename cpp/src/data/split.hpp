@@ -7,11 +7,27 @@
 
 namespace ncfast {
 
-/// The listed table `rows` of each class, in their order. One list if rows have no single class.
-std::vector<std::vector<Index>> rows_by_class(const Dataset& data, Selection rows);
+/// Groups rows by class. All are in one group if rows have no single class.
+class Strata {
+ public:
+  /// Keeps a reference to `data`.
+  Strata(const Dataset& data, const Samples& samples);
 
-/// The listed `rows` of `x`, less those that are all NaN.
-std::vector<Index> observed_rows(const Table& x, std::vector<Index> rows);
+  Index of(Index row) const { return coded_ ? data_.code(row) : 0; }
+  /// How many of the samples are in each.
+  const std::vector<Index>& sizes() const { return sizes_; }
+
+ private:
+  const Dataset& data_;
+  const bool coded_;
+  std::vector<Index> sizes_;
+};
+
+/// The samples' table rows, class by class.
+std::vector<RowIds> rows_by_class(const Dataset& data);
+
+/// The samples whose rows of `x` are not all NaN.
+Samples observed(const Table& x, const Samples& samples);
 
 struct Split {
   Samples training;

@@ -5,6 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/row_order.hpp"
 #include "data/rows.hpp"
 #include "train/solvers.hpp"
 
@@ -74,16 +75,11 @@ class MinibatchSolver {
   }
 
   Pass epoch(Index done) {
-    Selection order = samples_.rows();
-    if (options_.shuffle) {
-      shuffled_ = list_rows(samples_);
-      p_.random.shuffle(shuffled_);
-      order = {shuffled_.data(), order.count};
-    }
-    const Index size = p_.choices.batch_size, batches = divide_up(order.count, size);
+    RowOrder order(samples_, objective_.features(), options_.shuffle, p_.random);
+    const Index size = p_.choices.batch_size, batches = divide_up(samples_.size(), size);
     const Index max_iter = fit_.driver.limits().max_iter;
     const Index poll_every = Index(1e7 / (objective_.work_per_sample() * double(size) + 1e5)) + 1;
-    const double mean_weight = samples_.total_weight() / double(order.count);
+    const double mean_weight = samples_.total_weight() / double(samples_.size());
     double rate = p_.rate_factor * p_.choices.learning_rate_init;
     if (fit_.schedule == Schedule::invscaling)
       rate /= std::pow(p_.samples_seen + 1, options_.power_t);
@@ -103,12 +99,11 @@ class MinibatchSolver {
     const double first_penalty = penalty();
     double loss = 0;
     for (Index b = 0; b < batches; ++b) {
-      const Selection batch = order.slice({b * size, std::min(size, order.count - b * size)});
+      const Selection batch = order.take(size);
       const double scale = 1 / (mean_weight * double(batch.count));
       step.rule.scale = T(scale);
       step.rule.decay = T(scale * p_.choices.alpha);
-      step.next = order.slice(
-          {b * size + batch.count, std::min(size, order.count - b * size - batch.count)});
+      step.next = order.coming();
       const Index stages = objective_.steps_for(batch);
       for (step.stage = 0; step.stage < stages; ++step.stage, ++p_.steps) {
         stale_1 *= options_.beta_1;
@@ -123,7 +118,7 @@ class MinibatchSolver {
       }
       if (b % poll_every == 0) check_interrupt();
     }
-    p_.samples_seen += double(order.count);
+    p_.samples_seen += double(samples_.size());
 
     // Rare outliers that the probe missed may lift the mean loss, but not the probe's as well.
     const double mean_loss = loss / samples_.total_weight();
@@ -144,7 +139,7 @@ class MinibatchSolver {
   const Samples& samples_;
   Parameters<T>& p_;
   const bool adam_;
-  std::vector<Index> probe_, shuffled_;
+  RowIds probe_;
   double tolerable_loss_;
 };
 

@@ -41,6 +41,9 @@ class Objective {
   const Samples& samples() const { return samples_; }
   double work_per_sample() const { return work_per_sample_; }
 
+  /// The width of the table whose rows are the samples, if there is one.
+  virtual Index features() const { return 1; }
+
   /// The weighted loss, summed over `batch`. Unless `gradient` is null, adds the loss's gradient to
   /// it, leaving its padding zero. `noise` seeds training noise; 0 means none. Runs on one thread,
   /// maybe on several batches at once; a batch may hold thousands of samples.

@@ -86,6 +86,25 @@ bool gather_along_columns(const S* data, const DenseSource source, Index first_r
   return scaler.in_range();
 }
 
+// Listed rows of a table that lies by columns, at least a vector wide.
+template <class S, class T>
+bool gather_across_columns(const S* data, const DenseSource source, Selection rows, View<T> out) {
+  Scaler<T> scaler;
+  for (Index next = 0; next < out.cols; next += n) {
+    const Index j = smaller(next, out.cols - n);
+    const Doubles mean = load(source.mean + j), inverse_scale = load(source.inverse_scale + j);
+    for (Index i = 0; i < out.rows; ++i) {
+      const S* first = data + rows[i] * source.row_step + j * source.col_step;
+      Vec<S, n> cells;
+      NCFAST_UNROLL
+      for (int k = 0; k < n; ++k) cells[k] = first[k * source.col_step];
+      store_doubles(&out(i, j),
+                    scaler(__builtin_convertvector(cells, Doubles), mean, inverse_scale));
+    }
+  }
+  return scaler.in_range();
+}
+
 template <class S, class T>
 bool gather_cells(const S* data, const DenseSource source, Selection rows, View<T> out) {
   bool in_range = true;
@@ -142,6 +161,7 @@ bool gather(const DenseSource& source, Selection rows, View<T> out) {
         return gather_short_rows(data, source, rows, out);
       if (source.row_step == 1 && !rows.ids && out.rows >= n)
         return gather_along_columns(data, source, rows.first, out);
+      if (out.cols >= n) return gather_across_columns(data, source, rows, out);
     }
     return gather_cells(data, source, rows, out);
   });

@@ -25,33 +25,53 @@ MlpOptions weak_network(const Dataset& data) {
   return options;
 }
 
-// The emphasis on each sample, as a logarithm: products of many rounds neither overflow nor vanish.
+// The user's weights times the emphasis on each sample, with the same sum. Only the logarithm of
+// the emphasis is kept: products of many rounds neither overflow nor vanish.
+template <class T>
 class Emphasis {
  public:
-  explicit Emphasis(const Dataset& data) : data_(data), logs_(data.samples.size()) {}
+  explicit Emphasis(const Dataset& data)
+      : given_(data.samples), rows_(given_.rows()), table_rows_(data.x.rows), logs_(rows_.count) {}
 
-  // The user's weights times the emphasis, with the same sum.
-  Samples samples() const {
-    constexpr double least_log = -40;  // Keeps every row, and so every class, in the fit.
-    const Samples& given = data_.samples;
-    const double highest = *std::max_element(logs_.begin(), logs_.end());
-    std::vector<double> weights(data_.x.rows);
-    double sum = 0;
-    for (Index i = 0; i < given.size(); ++i) {
-      const Index row = given.rows()[i];
-      sum += weights[row] = given.weight(row) * std::exp(std::max(logs_[i] - highest, least_log));
-    }
-    for (double& weight : weights) weight *= given.total_weight() / sum;
-    return Samples(data_.x.rows, weights);
+  double weight(Index sample) const {
+    constexpr T least_log = -40;  // Keeps every row, and so every class, in the fit.
+    return factor_ * given_.weight(rows_[sample]) * std::exp(std::max(logs_[sample], least_log));
   }
 
-  void raise(double step, const std::vector<double>& losses) {
-    for (Index i = 0; i < length(logs_); ++i) logs_[i] += step * losses[i];
+  Samples weighted() const {
+    std::vector<T> weights(table_rows_);
+    for (Index i = 0; i < rows_.count; ++i) weights[rows_[i]] = positive_as<T>(weight(i));
+    return given_.reweighted(Table::owning(std::move(weights)));
+  }
+
+  // As many rows, of equal weight. Evenly spaced draws repeat each within one of its due.
+  Samples resampled(Random& random) const {
+    const double mean = given_.total_weight() / double(rows_.count);
+    RowIds drawn;
+    drawn.reserve(rows_.count + 1);
+    double due = random.uniform();
+    for (Index i = 0; i < rows_.count; ++i)
+      for (due += weight(i) / mean; due >= 1; --due) drawn.push_back(RowId(rows_[i]));
+    Table equal = Table::owning(std::vector<double>{mean});
+    equal.rows = table_rows_;
+    equal.row_step = 0;
+    return Samples().subset(std::move(drawn)).reweighted(std::move(equal));
+  }
+
+  void raise(double step, const std::vector<T>& losses) {
+    for (Index i = 0; i < rows_.count; ++i) logs_[i] += T(step * losses[i]);
+    const T highest = *std::max_element(logs_.begin(), logs_.end());
+    double sum = 0;
+    for (Index i = 0; i < rows_.count; ++i) logs_[i] -= highest, sum += weight(i);
+    factor_ *= given_.total_weight() / sum;
   }
 
  private:
-  const Dataset& data_;
-  std::vector<double> logs_;
+  const Samples& given_;
+  const Selection rows_;
+  const Index table_rows_;
+  std::vector<T> logs_;
+  double factor_ = 1;
 };
 
 template <class Base>
@@ -61,26 +81,23 @@ bool trains_on_minibatches(const Model& member, Index rows) {
          network->choices().batch_size < rows;
 }
 
-// As many rows, of equal weight. Evenly spaced draws repeat each within one of its due.
-Samples resampled(const Samples& samples, Index table_rows, Random& random) {
-  const double mean = samples.total_weight() / double(samples.size());
-  std::vector<Index> rows;
-  double due = random.uniform();
-  for (Index i = 0; i < samples.size(); ++i)
-    for (due += samples.weight(samples.rows()[i]) / mean; due >= 1; --due)
-      rows.push_back(samples.rows()[i]);
-  return Samples(table_rows, std::vector<double>(table_rows, mean)).subset(std::move(rows));
-}
-
-void errors_to_losses(BoostingLoss loss, std::vector<double>& errors) {
+// For each sample, from 0 to 1.
+template <class T>
+std::vector<T> row_losses(const Trial<T>& trial, const RowModel<T>& member, const Samples& samples,
+                          BoostingLoss loss) {
+  std::vector<T> errors(samples.size());
+  for_blocks(samples.size(), member.work_per_row(), [&](Range block, Workspace& scratch) {
+    trial.errors(member, samples.rows().slice(block), &errors[block.first], scratch);
+  });
   const double largest = *std::max_element(errors.begin(), errors.end());
-  if (largest == 0) return;
-  for (double& error : errors) {
+  if (largest == 0) return errors;
+  for (T& error : errors) {
     const double ratio = error / largest;
-    error = loss == BoostingLoss::linear   ? ratio
-            : loss == BoostingLoss::square ? ratio * ratio
-                                           : -std::expm1(-ratio);
+    error = T(loss == BoostingLoss::linear   ? ratio
+              : loss == BoostingLoss::square ? ratio * ratio
+                                             : -std::expm1(-ratio));
   }
+  return errors;
 }
 
 template <class T>
@@ -96,25 +113,25 @@ Members<T> boost(const BoostingOptions& options, BoostingLoss loss, const Model&
   };
 
   Random random = Random::from_seed(options.random_state);
-  Emphasis emphasis(data);
+  Emphasis<T> emphasis(data);
   Members<T> members;
   members.columns = trial.columns();
   bool draws = false;
   double exponential_loss = 1;  // The mean of exp(sum of weight * (loss - chance)) over the rows.
   report = trial.run(options.n_estimators, [&](Index round) -> Pass {
-    const Samples samples = round == 0 ? data.samples : emphasis.samples();
-    const auto model =
-        trial.train(prototype, draws ? resampled(samples, data.x.rows, random) : samples, random);
+    const auto model = trial.train(prototype,
+                                   round == 0 ? data.samples
+                                   : draws    ? emphasis.resampled(random)
+                                              : emphasis.weighted(),
+                                   random);
     if (round == 0 && options.resample)
-      draws = trains_on_minibatches<Classifier<T>>(*model, samples.size()) ||
-              trains_on_minibatches<Regressor<T>>(*model, samples.size());
-    std::vector<double> losses = trial.errors(*model);
-    errors_to_losses(loss, losses);
+      draws = trains_on_minibatches<Classifier<T>>(*model, data.samples.size()) ||
+              trains_on_minibatches<Regressor<T>>(*model, data.samples.size());
+    const std::vector<T> losses = row_losses(trial, *model, data.samples, loss);
     const auto mean = [&](auto of_loss) {
       double sum = 0;
-      for (Index i = 0; i < length(losses); ++i)
-        sum += samples.weight(data.samples.rows()[i]) * of_loss(losses[i]);
-      return sum / samples.total_weight();
+      for (Index i = 0; i < length(losses); ++i) sum += emphasis.weight(i) * of_loss(losses[i]);
+      return sum / data.samples.total_weight();
     };
     const double error = mean([](double row_loss) { return row_loss; });
 

@@ -1,6 +1,7 @@
 #include <ncfast/committee.hpp>
 #include <ncfast/mlp.hpp>
 
+#include "base/dtypes.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/rows.hpp"
@@ -13,15 +14,52 @@
 namespace ncfast {
 namespace {
 
-// Each class is drawn from on its own, so that no member misses one.
+// How often each table row is drawn. Each class is drawn from on its own, so that no member misses
+// one.
+std::vector<std::uint8_t> draw_counts(const Dataset& data, const Samples& samples, Random& random) {
+  const Strata strata(data, samples);
+  std::vector<std::uint8_t> by_stratum(samples.size()), by_row(data.x.rows);
+  std::vector<Index> next;
+  Index first = 0;
+  for (const Index size : strata.sizes()) {
+    for (Index draw = 0; draw < size; ++draw) ++by_stratum[first + random.below(size)];
+    next.push_back(std::exchange(first, first + size));
+  }
+  const Selection rows = samples.rows();
+  for (Index i = 0; i < rows.count; ++i) by_row[rows[i]] = by_stratum[next[strata.of(rows[i])]++];
+  return by_row;
+}
+
+template <class T>
 Samples bootstrap(const Dataset& data, const Samples& samples, Random& random) {
-  std::vector<double> weights(data.x.rows);
-  for (const std::vector<Index>& stratum : rows_by_class(data, samples.rows()))
-    for (Index draw = 0; draw < length(stratum); ++draw) {
-      const Index row = stratum[random.below(length(stratum))];
-      weights[row] += samples.weight(row);
-    }
-  return Samples(data.x.rows, weights);
+  std::vector<std::uint8_t> counts = draw_counts(data, samples, random);
+  if (!samples.weighted()) return Samples(data.x.rows, Table::owning(std::move(counts)));
+  std::vector<T> weights(data.x.rows);
+  for (Index row = 0; row < data.x.rows; ++row)
+    if (counts[row] > 0) weights[row] = positive_as<T>(counts[row] * samples.weight(row));
+  counts = std::vector<std::uint8_t>();
+  return Samples(data.x.rows, Table::owning(std::move(weights)));
+}
+
+// Each member in training holds its own weights and list of rows. On a large table, so few train at
+// once that those take a twelfth of its size at most.
+template <class T>
+Index most_at_once(const Dataset& data) {
+  const double rows = double(data.x.rows), each = data.samples.weighted() ? sizeof(T) + 4 : 5;
+  const double table = rows * double(data.x.cols * element_bytes(data.x.dtype));
+  return std::max<Index>(1, Index(std::max(128e6, table / 12) / (each * rows)));
+}
+
+template <class T>
+double mean_squared_error(const Trial<T>& trial, const RowModel<T>& member,
+                          const Samples& samples) {
+  const auto add = [&](Range block, double* sum, Workspace& scratch) {
+    const Selection rows = samples.rows().slice(block);
+    T* errors = scratch.take<T>(rows.count);
+    trial.errors(member, rows, errors, scratch);
+    for (Index i = 0; i < rows.count; ++i) *sum += samples.weight(rows[i]) * errors[i] * errors[i];
+  };
+  return sum_blocks(samples.size(), 1, member.work_per_row(), add)[0] / samples.total_weight();
 }
 
 // C(a, b) sums the products of the errors of members a and b, so weights w have the error w'Cw.
@@ -34,7 +72,7 @@ Array<double> error_products(const Members<T>& members, const Dataset& data,
     const Selection rows = data.samples.rows().slice(block);
     const View<double> wanted = scratch.matrix<double>(rows.count, columns);
     if (data.classes.size() > 0)
-      gather_one_hot(data.codes(), rows, wanted);
+      gather_one_hot(data.y, rows, wanted);
     else
       gather(data.y, rows, targets, wanted, Missing::refuse, "y_val");
     const View<T> said = scratch.matrix<T>(rows.count, count * columns);
@@ -112,21 +150,19 @@ Members<T> train_committee(const CommitteeOptions& options, const Model& fallbac
   const auto train_member = [&](Index m) {
     members.models[m] = trial.train(
         kinds > 0 ? *options.estimator[m % kinds] : fallback,
-        options.bootstrap ? bootstrap(data, split.training, generators[m]) : split.training,
+        options.bootstrap ? bootstrap<T>(data, split.training, generators[m]) : split.training,
         generators[m]);
-    const std::vector<double> errors = trial.errors(*members.models[m]);
-    double sum = 0;
-    for (Index i = 0; i < length(errors); ++i)
-      sum += data.samples.weight(data.samples.rows()[i]) * errors[i] * errors[i];
-    members.errors[m] = sum / data.samples.total_weight();
+    members.errors[m] = mean_squared_error(trial, *members.models[m], data.samples);
   };
   // All members train at once, unless someone wants a say between them.
   constexpr double ample_work = 1e12;
   const bool watched = options.callback || options.max_time;
+  const Index threads = threads_for(ample_work), room = most_at_once<T>(data);
+  const Index at_once = watched || room < threads ? std::min(threads, room) : count;
   report = trial.run(count, [&](Index m) {
     if (!members.models[m])
-      parallel_for(std::min<Index>(count - m, watched ? threads_for(ample_work) : count),
-                   ample_work, [&](Index next) { train_member(m + next); });
+      parallel_for(std::min(count - m, at_once), ample_work,
+                   [&](Index next) { train_member(m + next); });
     return Pass{members.errors[m]};
   });
   members.models.resize(report.n_iter);

@@ -39,7 +39,7 @@ ExpertsBlock<T>::ExpertsBlock(const ExpertsState<T>& experts, const T* values, c
   const View<T> targets = matrix(state.shape.n_outputs());
   if (state.shape.classifies) {
     clear(targets);
-    for (Index i = 0; i < rows.count; ++i) targets(data.codes()[rows[i]], i) = 1;
+    for (Index i = 0; i < rows.count; ++i) targets(data.code(rows[i]), i) = 1;
   } else {
     transpose(gather<T>(data.y, rows, state.targets, scratch, Missing::refuse,
                         validation ? "y_val" : "y"),

@@ -14,6 +14,7 @@ class ExpertsObjective final : public Objective<T> {
   ExpertsObjective(const ExpertsState<T>& state, const Scaling& input, Dataset data,
                    double noise_prior, bool validation = false);
 
+  Index features() const override { return data_.x.cols; }
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t noise) const override;
 

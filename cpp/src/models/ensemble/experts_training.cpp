@@ -60,7 +60,7 @@ void draw_start(const ExpertsState<T>& state, const Dataset& data, const Scaling
     network.initialise(
         p.data(), p.random,
         network.depth() == 1 ? std::optional(0.1 / std::sqrt(double(data.x.cols))) : std::nullopt);
-  std::vector<Index> rows = draw_rows(data.samples, state.gate(), p.random);
+  RowIds rows = draw_rows(data.samples, state.gate(), p.random);
   p.random.shuffle(rows);
   const Network<T>& gate = state.networks.back();
   const double scale = sharpness / double(data.x.cols);

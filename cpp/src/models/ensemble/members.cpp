@@ -116,27 +116,22 @@ std::shared_ptr<const RowModel<T>> Trial<T>::train(const Model& prototype, Sampl
 }
 
 template <class T>
-std::vector<double> Trial<T>::errors(const RowModel<T>& member) const {
-  std::vector<double> errors(data_.samples.size());
-  for_blocks(length(errors), member.work_per_row(), [&](Range block, Workspace& scratch) {
-    const Selection rows = data_.samples.rows().slice(block);
-    double* error = errors.data() + block.first;
-    if (classifies()) {
-      int* codes = scratch.take<int>(rows.count);
-      member.choose(data_.x, rows, codes, scratch);
-      for (Index i = 0; i < rows.count; ++i) error[i] = codes[i] != data_.codes()[rows[i]];
-      return;
-    }
-    const View<double> wanted = gather<double>(data_.y, rows, targets_, scratch);
-    const View<T> predicted = scratch.matrix<T>(rows.count, columns());
-    member.evaluate(Output::values, data_.x, rows, predicted, scratch);
-    for (Index i = 0; i < rows.count; ++i) {
-      for (Index j = 0; j < wanted.cols; ++j)
-        error[i] += std::pow(targets_.apply(predicted(i, j), j) - wanted(i, j), 2);
-      error[i] = std::sqrt(error[i]);
-    }
-  });
-  return errors;
+void Trial<T>::errors(const RowModel<T>& member, Selection rows, T* out, Workspace& scratch) const {
+  if (classifies()) {
+    int* codes = scratch.take<int>(rows.count);
+    member.choose(data_.x, rows, codes, scratch);
+    for (Index i = 0; i < rows.count; ++i) out[i] = codes[i] != data_.code(rows[i]);
+    return;
+  }
+  const View<double> wanted = gather<double>(data_.y, rows, targets_, scratch);
+  const View<T> predicted = scratch.matrix<T>(rows.count, columns());
+  member.evaluate(Output::values, data_.x, rows, predicted, scratch);
+  for (Index i = 0; i < rows.count; ++i) {
+    double squares = 0;
+    for (Index j = 0; j < wanted.cols; ++j)
+      squares += std::pow(targets_.apply(predicted(i, j), j) - wanted(i, j), 2);
+    out[i] = T(std::sqrt(squares));
+  }
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 // The members of a committee or a boosted ensemble: making them, judging them and hearing them.
 #pragma once
 
+#include <limits>
 #include <ncfast/ensemble.hpp>
 
 #include "base/blocks.hpp"
@@ -10,6 +11,12 @@
 namespace ncfast {
 
 constexpr Index most_members = 100'000;
+
+/// A row's weight in `T`, which takes less room; never rounded to zero.
+template <class T>
+T positive_as(double weight) {
+  return std::max(T(weight), std::numeric_limits<T>::min());
+}
 
 template <class T>
 struct Members {
@@ -70,8 +77,8 @@ class Trial {
   /// A fresh copy of a suitable `prototype`, fitted to `samples` of the data.
   std::shared_ptr<const RowModel<T>> train(const Model& prototype, Samples samples,
                                            Random& random) const;
-  /// For each sample of the data: 1 for a wrong label, or the length of the standardised error.
-  std::vector<double> errors(const RowModel<T>& member) const;
+  /// For each of the `rows`: 1 for a wrong label, or the length of the standardised error.
+  void errors(const RowModel<T>& member, Selection rows, T* out, Workspace& scratch) const;
   /// Calls `round(m)` for up to `count` members, under the time limit and the callback.
   Report run(Index count, const std::function<Pass(Index)>& round) const;
 

@@ -6,10 +6,10 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/classes.hpp"
 #include "data/remote.hpp"
 #include "kernels/linear.hpp"
 #include "linalg/linalg.hpp"
-#include "models/linear/codes.hpp"
 
 namespace ncfast {
 namespace {
@@ -57,7 +57,7 @@ PaddedMatrix<double> class_origins(const Dataset& data, FeatureMap features, Ind
   std::vector<bool> seen(origins.rows());
   const Selection rows = data.samples.rows();
   for (Index i = 0, missing = origins.rows(); i < rows.count && missing > 0; ++i) {
-    const int code = data.codes()[rows[i]];
+    const int code = data.code(rows[i]);
     if (seen[code]) continue;
     seen[code] = true;
     --missing;

@@ -48,7 +48,7 @@ void initialise(const HebbianOptions& options, const Dataset& data, const Scalin
     return copy(orthonormal_rows(weights.rows, weights.cols, learner.random).view(), weights);
   // Units beyond the rows start at the origin, and win the first row that the others face away
   // from.
-  const std::vector<Index> rows = draw_rows(data.samples, weights.rows, learner.random);
+  const RowIds rows = draw_rows(data.samples, weights.rows, learner.random);
   gather(data.x, {rows.data(), length(rows)}, input, weights.slice({0, length(rows)}));
 }
 

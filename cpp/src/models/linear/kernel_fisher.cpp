@@ -27,7 +27,7 @@ Index count_landmarks(const KernelFisherOptions& options, const Samples& samples
 
 // Distinct and sorted, so that neither repeats nor the order of the rows change an exact fit.
 Array<double> draw_landmarks(const Dataset& data, const Scaling& input, Index most, Random random) {
-  const std::vector<Index> rows = draw_rows(data.samples, most, random);
+  const RowIds rows = draw_rows(data.samples, most, random);
   std::set<std::vector<double>> distinct;
   walk_blocks({0, length(rows)}, 64, [&](Range block, Workspace& scratch) {
     const View<double> x =

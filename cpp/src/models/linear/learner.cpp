@@ -6,8 +6,9 @@
 #include "base/blocks.hpp"
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
+#include "data/classes.hpp"
+#include "data/row_order.hpp"
 #include "io/fields.hpp"
-#include "models/linear/codes.hpp"
 
 namespace ncfast {
 namespace {
@@ -18,14 +19,13 @@ constexpr double least_annealing = 0.01;
 
 // Shuffled rows come from main memory, which takes as long as learning from them.
 template <class T>
-void look_ahead(const Table& x, Selection order, Range block, Lesson<T>& lesson,
-                Workspace& scratch) {
+void look_ahead(const Table& x, Selection coming, Lesson<T>& lesson, Workspace& scratch) {
   lesson.upcoming_bytes = 0;
-  if (x.sparse() || x.col_step != 1 || block.end() + block.count > order.count) return;
+  if (x.sparse() || x.col_step != 1 || coming.count < lesson.x.rows) return;
   const Index size = element_bytes(x.dtype);
-  const char** addresses = scratch.take<const char*>(block.count);
-  for (Index i = 0; i < block.count; ++i)
-    addresses[i] = static_cast<const char*>(x.data) + order[block.end() + i] * x.row_step * size;
+  const char** addresses = scratch.take<const char*>(coming.count);
+  for (Index i = 0; i < coming.count; ++i)
+    addresses[i] = static_cast<const char*>(x.data) + coming[i] * x.row_step * size;
   lesson.upcoming = addresses;
   lesson.upcoming_bytes = std::min<Index>(x.cols * size + line_bytes - size, 2048);
 }
@@ -85,9 +85,7 @@ template <class T>
 double Learner<T>::pass(Lesson<T> lesson, const Dataset& data, const Scaling& input,
                         const Scaling* targets, bool shuffle, bool falling) {
   const Samples& samples = data.samples;
-  std::vector<Index> shuffled;
-  if (shuffle) random.shuffle(shuffled = list_rows(samples));
-  const Selection order = shuffle ? Selection(shuffled.data(), samples.size()) : samples.rows();
+  RowOrder order(samples, data.x.cols, shuffle, random);
   const double mean_weight = samples.total_weight() / double(samples.size());
   const Index features = input.size(), block_size = std::min(lesson_rows, samples.size());
 
@@ -97,8 +95,8 @@ double Learner<T>::pass(Lesson<T> lesson, const Dataset& data, const Scaling& in
   lesson.outputs = outputs.data();
   lesson.residual = residual.data();
   double loss = 0;
-  walk_blocks({0, order.count}, block_size, [&](Range block, Workspace& scratch) {
-    const Selection rows = order.slice(block);
+  walk_blocks({0, samples.size()}, block_size, [&](Range block, Workspace& scratch) {
+    const Selection rows = order.take(block.count);
     lesson.x = x.view().slice({0, rows.count});
     gather(data.x, rows, input, x.view().slice({0, rows.count}).columns({0, features}));
     if (weights.cols() > features)
@@ -109,9 +107,8 @@ double Learner<T>::pass(Lesson<T> lesson, const Dataset& data, const Scaling& in
     lesson.rows_before = block.first;
     lesson.rate =
         T(falling ? rate * annealing / mean_weight / std::sqrt(1 + rows_seen / steady_rows) : rate);
-    if (data.y.given() && block.end() + block.count <= order.count)
-      prefetch(data.y, order.slice({block.end(), block.count}));
-    look_ahead(data.x, order, block, lesson, scratch);
+    if (data.y.given()) prefetch(data.y, order.coming());
+    look_ahead(data.x, order.coming(), lesson, scratch);
     loss += kernels<LinearKernels<T>>().learn(lesson);
     rows_seen += double(rows.count);
   });

@@ -42,6 +42,39 @@ Limits limits_for(const Dataset& data, bool validates) {
           validates ? 1e-3 : 0, 5, 1};
 }
 
+// Novikoff's argument, backwards. If a margin separates the classes, every correction moves the
+// weights that far towards the separating ones. So weights that have gone nowhere after many
+// corrections prove that no margin worth looking for exists.
+template <class T>
+class MarginBound {
+ public:
+  MarginBound(const Learner<T>& learner, const Scaling& input)
+      : learner_(learner),
+        start_(learner.weights),
+        row_length_(std::sqrt(mean_squared_length(learner.inputs, input))) {}
+
+  /// Takes note of a pass whose wrong rows had this summed weight.
+  void add_pass(double wrong) { corrections_ += learner_.rate * wrong, ++passes_; }
+
+  bool hopeless() const {
+    constexpr Index least_passes = 10;     // The kept weights need these to settle.
+    constexpr double least_margin = 1e-3;  // As a share of a typical row's length.
+    double squares = 0;
+    for (Index unit = 0; unit < start_.rows(); ++unit)
+      for (Index i = 0; i < start_.cols(); ++i)
+        squares += std::pow(learner_.weights(unit, i) - start_(unit, i), 2);
+    const double widest = std::sqrt(double(start_.rows()) * squares) / corrections_;
+    return passes_ >= least_passes && widest < least_margin * row_length_;
+  }
+
+ private:
+  const Learner<T>& learner_;
+  const PaddedMatrix<T> start_;
+  const double row_length_;
+  double corrections_ = 0;
+  Index passes_ = 0;
+};
+
 // The rows to train on, and those held out, if any.
 std::pair<Dataset, Dataset> split_rows(const PerceptronOptions& options, Dataset data, Start start,
                                        std::uint64_t seed) {
@@ -114,7 +147,7 @@ struct Perceptron<T>::State {
                        const View<T> score = scores(candidate, x, scratch);
                        for (Index i = 0; i < rows.count; ++i)
                          *sums += data.samples.weight(rows[i]) *
-                                  (best_class(score.row(i), score.cols) != data.codes()[rows[i]]);
+                                  (best_class(score.row(i), score.cols) != data.code(rows[i]));
                        ++sums;
                      }
                    });
@@ -163,12 +196,16 @@ struct Perceptron<T>::State {
         keep == Keep::best && start == Start::warm ? errors({layer}, data, input)[0] : 1;
     double mistakes = 1;
     Affine<T> set_aside;
+    MarginBound<T> margin(learner, input);
+    const bool gives_up = !options.max_iter && !options.tol && held_out.samples.size() == 0;
 
     Loop loop;
     loop.pass = [&](Index) {
       mistakes = pass(lesson, data, input, options.shuffle);
       keep_weights(keep, data, input, least_error);
-      return Pass{mistakes, mistakes == 0 && options.tol != 0.0 ? "separated" : nullptr};
+      if (mistakes == 0) return Pass{0, options.tol != 0.0 ? "separated" : nullptr};
+      margin.add_pass(mistakes * data.samples.total_weight());
+      return Pass{mistakes, gives_up && margin.hopeless() ? "inseparable" : nullptr};
     };
     if (held_out.samples.size() > 0) {
       loop.validation_loss = [&] { return errors({layer}, held_out, input)[0]; };

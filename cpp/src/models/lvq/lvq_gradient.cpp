@@ -17,6 +17,7 @@ class GlvqObjective final : public Objective<T> {
         data_(data),
         steepness_(steepness) {}
 
+  Index features() const override { return data_.x.cols; }
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t) const override {
     const Ruler<T> ruler = state_.ruler_for(parameters);
@@ -75,7 +76,7 @@ class GlvqObjective final : public Objective<T> {
     int* rivals = scratch.take<int>(2 * rows.count);
     std::fill_n(rivals, 2 * rows.count, -1);
     ruler.each_row(x, scratch, [&](Index i, T* distances) {
-      const Range own = state_.members[data_.codes()[rows[i]]];
+      const Range own = state_.members[data_.code(rows[i])];
       const T* right = std::min_element(distances + own.first, distances + own.end());
       std::fill_n(distances + own.first, own.count, T(INFINITY));
       const int wrong = ruler.least(distances).index;

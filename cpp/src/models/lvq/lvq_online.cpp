@@ -1,6 +1,7 @@
 // Kohonen's rules: LVQ1, OLVQ1, LVQ2.1 and LVQ3.
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/row_order.hpp"
 #include "models/lvq/lvq_rules.hpp"
 #include "train/restarts.hpp"
 
@@ -41,25 +42,27 @@ class OnlineLearner {
   // The loss is the share of rows whose winner was wrong when they were presented.
   Pass pass(Index done, Index passes) {
     const Dataset& data = lesson_.training;
-    std::vector<Index> order = list_rows(data.samples);
-    if (options_.shuffle) p_.random.shuffle(order);
-    const double count = double(order.size()), mean_weight = data.samples.total_weight() / count;
+    RowOrder order(data.samples, data.x.cols, options_.shuffle, p_.random);
+    const double count = double(data.samples.size()),
+                 mean_weight = data.samples.total_weight() / count;
     double rate = p_.rate_factor * p_.choices.learning_rate_init, errors = 0;
     if (options_.learning_rate == Schedule::invscaling)
       rate /= std::pow(p_.samples_seen + 1, options_.power_t);
 
     const double work = double(prototypes_.size()) * double(prototypes_.features());
-    walk_blocks({0, length(order)}, work < 1e5 ? 32 : 4, [&](Range block, Workspace& scratch) {
-      const Selection rows(order.data() + block.first, block.count);
-      const View<T> x = gather<T>(data.x, rows, state_.frame, scratch, Missing::allow);
-      for (Index i = 0; i < rows.count; ++i) {
-        const double weight = data.samples.weight(rows[i]);
-        const double progress = (double(done) + double(block.first + i) / count) / double(passes);
-        if (!present(x.row(i), data.codes()[rows[i]], T(rate * annealing(progress)),
-                     T(weight / mean_weight)))
-          errors += weight;
-      }
-    });
+    walk_blocks({0, data.samples.size()}, work < 1e5 ? 32 : 4,
+                [&](Range block, Workspace& scratch) {
+                  const Selection rows = order.take(block.count);
+                  const View<T> x = gather<T>(data.x, rows, state_.frame, scratch, Missing::allow);
+                  for (Index i = 0; i < rows.count; ++i) {
+                    const double weight = data.samples.weight(rows[i]);
+                    const double progress =
+                        (double(done) + double(block.first + i) / count) / double(passes);
+                    if (!present(x.row(i), data.code(rows[i]), T(rate * annealing(progress)),
+                                 T(weight / mean_weight)))
+                      errors += weight;
+                  }
+                });
     p_.samples_seen += count;
     copy(prototypes_.values().view(), p_[state_.prototypes]);
     return {errors / data.samples.total_weight(),

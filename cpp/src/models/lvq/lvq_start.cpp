@@ -7,6 +7,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/bounded_sample.hpp"
 #include "data/classes.hpp"
 #include "data/split.hpp"
 #include "models/prototype/kmeans_core.hpp"
@@ -52,7 +53,7 @@ std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<do
 template <class T>
 Placement top_up(const Placement& placed, const std::vector<Index>& wanted, LvqInit init,
                  const Dataset& data, const Scaling& frame, Random& random) {
-  std::vector<std::vector<Index>> rows = rows_by_class(data, data.samples.rows());
+  std::vector<RowIds> rows = rows_by_class(data);
   Placement grown = placed;
   for (Index c = 0; c < length(wanted); ++c)
     grown.counts[c] += std::clamp<Index>(wanted[c] - placed.counts[c], 0, length(rows[c]));
@@ -70,7 +71,9 @@ Placement top_up(const Placement& placed, const std::vector<Index>& wanted, LvqI
     plan.limits = {20, 1e-3, 1, 1};
     plan.missing = Missing::allow;
     plan.random_start = init == LvqInit::random;
-    const Dataset own{data.x, {}, data.samples.subset(std::move(rows[c])), {}, {}};
+    const Dataset own =
+        bounded_sample({data.x, {}, data.samples.subset(std::move(rows[c])), {}, {}},
+                       4096 + 64 * plan.n_clusters, random);
     const Array<double> centers = plan.random_start
                                       ? seed_centers<T>(own, frame, plan, random)
                                       : fit_kmeans<T>(own, frame, plan, random).centers;
@@ -110,7 +113,7 @@ Placement labelled_units(const StartingMap& map, const Dataset& data, const Scal
         const Selection rows = data.samples.rows().slice(block);
         const int* winner = units.find(data.x, rows, frame, scratch, Missing::allow).winner;
         for (Index i = 0; i < rows.count; ++i)
-          sums[winner[i] * classes + data.codes()[rows[i]]] += data.samples.weight(rows[i]);
+          sums[winner[i] * classes + data.code(rows[i])] += data.samples.weight(rows[i]);
       });
   std::vector<std::pair<int, Index>> labelled;
   for (Index k = 0; k < units.size(); ++k) {

@@ -106,7 +106,7 @@ double LvqState<T>::error_rate(const T* values, const Dataset& data) const {
     trial.each_row(gather<T>(data.x, rows, frame, scratch, Missing::allow), scratch,
                    [&](Index i, const T* distances) {
                      const int winner = trial.least(distances).index;
-                     if (winner < 0 || codes[winner] != data.codes()[rows[i]])
+                     if (winner < 0 || codes[winner] != data.code(rows[i]))
                        *sum += data.samples.weight(rows[i]);
                    });
   };
@@ -130,7 +130,7 @@ void LvqState<T>::calibrate(const Dataset& sample, bool streaming) {
   const double counted = samples.count() / samples.total_weight();
   double own = 0;
   for (Index i = 0; i < rows.count; ++i)
-    own += samples.weight(rows[i]) / samples.total_weight() * distances(i, sample.codes()[rows[i]]);
+    own += samples.weight(rows[i]) / samples.total_weight() * distances(i, sample.code(rows[i]));
   if (!streaming) calibration = {};
   const double news = streaming ? std::min(1.0, samples.count() / std::min(seen_size, 200.0)) : 1;
   calibration.spread +=
@@ -145,9 +145,8 @@ void LvqState<T>::calibrate(const Dataset& sample, bool streaming) {
     double slope = 0;
     calibration.precision = prior.precision;
     for (Index i = 0; i < rows.count; ++i) {
-      const Derivatives row =
-          row_derivatives(&remoteness(i, 0), remoteness.cols(), sample.codes()[rows[i]], sharpness,
-                          1 / (seen_size + 2));
+      const Derivatives row = row_derivatives(&remoteness(i, 0), remoteness.cols(),
+                                              sample.code(rows[i]), sharpness, 1 / (seen_size + 2));
       slope += counted * samples.weight(rows[i]) * row.slope;
       calibration.precision += counted * samples.weight(rows[i]) * row.curvature;
     }

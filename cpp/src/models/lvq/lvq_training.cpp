@@ -16,7 +16,7 @@ namespace {
 Samples known_samples(const Dataset& data, const Moments& moments) {
   const double fullest = *std::max_element(moments.weight.begin(), moments.weight.end());
   if (!data.samples.weighted() && fullest == data.samples.total_weight()) return data.samples;
-  return data.samples.subset(observed_rows(data.x, list_rows(data.samples)));
+  return observed(data.x, data.samples);
 }
 
 template <class T>

@@ -13,7 +13,7 @@ namespace ncfast {
 namespace {
 
 std::vector<Dataset> split_by_class(const Dataset& data) {
-  std::vector<std::vector<Index>> rows = rows_by_class(data, data.samples.rows());
+  std::vector<RowIds> rows = rows_by_class(data);
   std::vector<Dataset> parts;
   for (Index c = 0; c < length(rows); ++c) {
     require(!rows[c].empty(), "X has no row of class number ", c, ", but a fit needs every class");

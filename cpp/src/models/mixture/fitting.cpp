@@ -108,9 +108,9 @@ void require_same_shape(const MixtureOptions& options, const Gaussians& gaussian
 template <class T>
 Dataset MixtureFitter<T>::draw_sample(Index size) {
   const Dataset drawn = bounded_sample(data_, std::max<Index>(8192, 128 * size), random_);
-  std::vector<Index> rows = observed_rows(drawn.x, list_rows(drawn.samples));
-  require(!rows.empty(), "the rows of X for a mixture or class are all NaN, or nearly all");
-  return {drawn.x, {}, drawn.samples.subset(std::move(rows)), {}, {}};
+  const Samples known = observed(drawn.x, drawn.samples);
+  require(known.size() > 0, "the rows of X for a mixture or class are all NaN, or nearly all");
+  return {drawn.x, {}, known, {}, {}};
 }
 
 template <class T>

@@ -18,7 +18,7 @@ Index rows_to_keep(const MixtureOptions& options) {
 int refit_number(Index rows) { return rows == 0 ? -1 : int(4 * std::log2(double(rows))); }
 
 template <class T>
-void hold_rows(MixtureState<T>& state, const Dataset& batch, const std::vector<Index>& rows) {
+void hold_rows(MixtureState<T>& state, const Dataset& batch, const RowIds& rows) {
   const Scaling unscaled(batch.x.cols);
   walk_blocks({0, length(rows)}, 96, [&](Range block, Workspace& scratch) {
     const Selection some(rows.data() + block.first, block.count);
@@ -125,7 +125,7 @@ MixtureState<T> learn_batch(const GaussianMixtureOptions& options, const Dataset
   }
   Random random = Random::from_seed(options.random_state);
   const double weight_before = state.weight;
-  const std::vector<Index> drawn = draw_rows(batch.samples, wanted, random);
+  const RowIds drawn = draw_rows(batch.samples, wanted, random);
   hold_rows(state, batch, drawn);
   const Index held = length(state.held_weights);
   require(held > 0, "every row of X is all NaN, so there is nothing to start from");

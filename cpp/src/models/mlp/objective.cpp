@@ -56,7 +56,7 @@ void MlpObjective<T>::propagate(const T* parameters, Selection rows, const Trace
   gather(data_.x, rows, input_, trace.input(), Missing::refuse, x_name_);
   const View<T> targets = scratch.matrix<T>(rows.count, state_.n_outputs());
   if (data_.classes.size() > 0 && !data_.classes.multilabel)
-    gather_one_hot(data_.codes(), rows, targets, T(state_.targets.apply(0, 0)),
+    gather_one_hot(data_.y, rows, targets, T(state_.targets.apply(0, 0)),
                    T(state_.targets.apply(1, 0)));
   else
     gather(data_.y, rows, state_.targets, targets, Missing::refuse, y_name_);
@@ -140,8 +140,7 @@ double MlpObjective<T>::score(const T* parameters) const {
   const bool classifies = data_.classes.size() > 0;
   const auto is_right = [&](Index row, const T* chances) {
     if (!data_.classes.multilabel)
-      return data_.codes()[row] ==
-             (outputs == 1 ? chances[0] > T(0.5) : best_class(chances, outputs));
+      return data_.code(row) == (outputs == 1 ? chances[0] > T(0.5) : best_class(chances, outputs));
     for (Index j = 0; j < outputs; ++j)
       if ((chances[j] > T(0.5)) != (data_.y.at(row, j) == 1)) return false;
     return true;

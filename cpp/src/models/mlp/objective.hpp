@@ -13,6 +13,7 @@ class MlpObjective final : public Objective<T> {
   MlpObjective(const MlpState<T>& state, const Scaling& input, Dataset data, double huber_delta,
                bool validation = false);
 
+  Index features() const override { return data_.x.cols; }
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t noise) const override;
   double descend(T* parameters, Selection batch, const Step<T>& step) const override;

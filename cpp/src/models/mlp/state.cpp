@@ -30,8 +30,8 @@ void change_outputs(View<T> layer, Activation output, const Scaling& from, const
 }
 
 // Which of `count` things a lesion of the given share hits.
-std::vector<Index> victims(Index count, double share, Random& random) {
-  std::vector<Index> all = list_rows(Samples(count));
+RowIds victims(Index count, double share, Random& random) {
+  RowIds all = list_rows(Samples(count));
   random.shuffle(all);
   all.resize(std::lround(share * double(count)));
   return all;

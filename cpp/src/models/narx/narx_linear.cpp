@@ -37,7 +37,7 @@ Products sum_products(const NarxStructure& structure, const Array<T>& tape, cons
   const Index inputs = structure.n_inputs(), size = 1 + inputs + structure.n_series;
   require_memory(16.0 * double(size) * double(size), "the linear path", "use fewer lags");
   Random fixed;
-  const std::vector<Index> chosen = draw_rows(steps, 20000 + 20 * inputs, fixed);
+  const RowIds chosen = draw_rows(steps, 20000 + 20 * inputs, fixed);
   const DelayLines delays(structure);
   PaddedMatrix<double> gram(size, size);
   walk_blocks({0, length(chosen)}, 256, [&](Range block, Workspace& scratch) {

@@ -77,9 +77,10 @@ Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& chann
 }
 
 Samples steps_of(const std::vector<Range>& stretches) {
-  std::vector<Index> steps;
+  if (!stretches.empty()) require_listable(stretches.back().end());
+  RowIds steps;
   for (const Range stretch : stretches)
-    for (Index t = stretch.first; t < stretch.end(); ++t) steps.push_back(t);
+    for (Index t = stretch.first; t < stretch.end(); ++t) steps.push_back(RowId(t));
   return Samples().subset(std::move(steps));
 }
 

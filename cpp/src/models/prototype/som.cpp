@@ -52,8 +52,8 @@ double mean_over_rows(const Som<T>& som, const Codebook<T>& codebook, const Tabl
 
 // (units, kinds): the summed weight of the rows of each kind that each unit wins.
 template <class T>
-Buffer<double> tally(const Som<T>& som, const Table& x, const Samples& samples,
-                     const int* kind_of_row, Index kinds) {
+Buffer<double> tally(const Som<T>& som, const Table& x, const Samples& samples, const Table& codes,
+                     Index kinds) {
   require_memory(32.0 * double(som.n_units()) * double(kinds), "counting labels",
                  "use fewer labels");
   const auto add = [&](Range block, double* counts, Workspace& scratch) {
@@ -61,7 +61,7 @@ Buffer<double> tally(const Som<T>& som, const Table& x, const Samples& samples,
     int* winner = scratch.take<int>(rows.count);
     som.choose(x, rows, winner, scratch);
     for (Index i = 0; i < rows.count; ++i) {
-      const Index kind = kind_of_row ? kind_of_row[rows[i]] : 0;
+      const Index kind = codes.given() ? code_at(codes, rows[i]) : 0;
       if (winner[i] >= 0) counts[winner[i] * kinds + kind] += samples.weight(rows[i]);
     }
   };
@@ -201,7 +201,7 @@ Array<double> Som<T>::u_matrix() const {
 template <class T>
 Array<Index> Som<T>::hits(const Table& x) const {
   this->require_features(x.cols);
-  const Buffer<double> counts = tally(*this, x, Samples(x.rows), nullptr, 1);
+  const Buffer<double> counts = tally(*this, x, Samples(x.rows), {}, 1);
   const SomStructure& map = structure();
   return Array<Index>(View<const double>{counts.data(), map.rows, map.cols, map.cols});
 }
@@ -213,19 +213,19 @@ Array<int> Som<T>::label_units(const Table& x, const Table& y, const Table& samp
   require(y.cols == 1, "y must have one label for each row; got ", y.cols, " columns");
   const Samples samples(x.rows, sample_weight);
   const Labels classes = find_classes(y, samples);
-  const Dataset data{x, encode_labels(y, samples, classes), samples, {}, {}};
-  const Buffer<double> votes = tally(*this, x, samples, data.codes(), classes.size());
+  const Buffer<double> votes =
+      tally(*this, x, samples, encode_labels(y, samples, classes), classes.size());
 
   std::vector<int> verdicts;
   std::vector<double> voted_units;
   Array<int> labels(n_units());
-  std::vector<Index> silent;
+  RowIds silent;
   const Array<double>& units = scaled_codebook();
   for (Index k = 0; k < n_units(); ++k) {
     const double* first = &votes[k * classes.size()];
     const double* most = std::max_element(first, first + classes.size());
     if (*most == 0) {
-      silent.push_back(k);
+      silent.push_back(RowId(k));
       continue;
     }
     verdicts.push_back(labels[k] = classes.values[most - first]);

@@ -5,6 +5,7 @@
 #include "base/blocks.hpp"
 #include "data/by_rows.hpp"
 #include "data/remote.hpp"
+#include "data/row_order.hpp"
 #include "models/prototype/neighborhood.hpp"
 #include "models/prototype/som_state.hpp"
 #include "models/prototype/start.hpp"
@@ -95,25 +96,24 @@ class MapTrainer {
   /// Covers `span` of the schedule. Returns the mean distance of the rows as they were met.
   double online_pass(double span) {
     Prototypes<T> units(map_.codebook.values().view(), map_.codebook.metric());
-    std::vector<Index> shuffled;
-    if (options_.shuffle) map_.random.shuffle(shuffled = list_rows(data_.samples));
-    const Selection order =
-        options_.shuffle ? Selection(shuffled.data(), length(shuffled)) : data_.samples.rows();
-    map_.rows_seen += double(order.count);
+    const Index count = data_.samples.size();
+    RowOrder order(data_.samples, data_.x.cols, options_.shuffle, map_.random);
+    map_.rows_seen += double(count);
     map_.weight_seen += data_.samples.total_weight();
     const double mean_weight = map_.weight_seen / map_.rows_seen;
 
     double distance = 0, total = 0;
     const Index block_size = block_rows(20 * map_.codebook.work_per_row());
-    walk_blocks({0, order.count}, block_size, [&](Range block, Workspace& scratch) {
-      const View<T> rows = gather<T>(data_.x, order.slice(block), scaling_, scratch, missing_);
+    walk_blocks({0, count}, block_size, [&](Range block, Workspace& scratch) {
+      const Selection dealt = order.take(block.count);
+      const View<T> rows = gather<T>(data_.x, dealt, scaling_, scratch, missing_);
       T* for_units = scratch.take<T>(units.size());
       Winner<T> coming;
       for (Index i = 0; i < block.count; ++i) {
         const Winner<T> winner = coming.index < 0 ? units.nearest(rows.row(i), for_units) : coming;
         if (winner.index < 0) continue;
-        const double weight = data_.samples.weight(order[block.first + i]);
-        const double now = map_.progress + span * double(block.first + i) / double(order.count);
+        const double weight = data_.samples.weight(dealt[i]);
+        const double now = map_.progress + span * double(block.first + i) / double(count);
         const double sigma = scheduled(map_.structure.sigma, options_.decay, now);
         const double rate = scheduled(map_.structure.learning_rate, options_.decay, now);
         influence_.around(winner.index, sigma, std::min(rate * weight / mean_weight, 1.0),

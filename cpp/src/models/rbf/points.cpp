@@ -35,7 +35,7 @@ Problem Problem::with(Samples samples) const {
 View<double> Problem::targets_of(Selection rows, Workspace& scratch, double off) const {
   if (!classifies()) return gather<double>(data.y, rows, targets, scratch, Missing::refuse, "y");
   const View<double> indicators = scratch.matrix<double>(rows.count, outputs());
-  gather_one_hot(data.codes(), rows, indicators, off);
+  gather_one_hot(data.y, rows, indicators, off);
   return indicators;
 }
 
@@ -84,7 +84,7 @@ Points Points::thinned(Index most, Random& random) const {
   RowList inputs(x.cols()), targets(y.cols());
   std::vector<Index> place(size(), -1);
   Index kept = 0;
-  for (const Index point : draw_rows(Samples(size()), most, random)) {
+  for (const Index point : draw_places(size(), most, random)) {
     place[point] = kept++;
     inputs.add(&x(point, 0));
   }

@@ -20,6 +20,7 @@ std::vector<Index> equal_lengths(Index rows, Index length) {
 
 Sequences::Sequences(Table steps, const std::vector<Index>& lengths) : steps_(std::move(steps)) {
   require(!steps_.sparse(), "sequences must be dense");
+  require_listable(steps_.rows);
   starts_.reserve(lengths.size() + 1);
   for (const Index count : lengths) {
     require(count > 0, "sequence ", size(), " has ", count, " steps, but needs at least one");
@@ -39,7 +40,7 @@ Samples SequenceData::step_samples() const {
   std::vector<double> weights(x.steps().rows);
   for (Index i = 0; i < x.size(); ++i)
     std::fill_n(weights.begin() + x.rows(i).first, x.rows(i).count, samples.weight(i));
-  return Samples(x.steps().rows, weights);
+  return Samples(x.steps().rows, std::move(weights));
 }
 
 void require_target_rows(const Sequences& x, const Table& y, TargetsPer targets, const char* name) {

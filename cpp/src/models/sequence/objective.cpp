@@ -10,7 +10,7 @@ namespace {
 Samples samples_of(const std::vector<Span>& spans) {
   std::vector<double> weights;
   for (const Span& span : spans) weights.push_back(span.weight);
-  return Samples(length(spans), weights);
+  return Samples(length(spans), std::move(weights));
 }
 
 double mean_counted_steps(const std::vector<Span>& spans) {

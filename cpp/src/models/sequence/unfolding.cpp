@@ -94,7 +94,7 @@ auto Unfolding<T>::judge(View<const T> features, Selection target_rows, const T*
   Criterion criterion;
   if (model_.classifies()) {
     criterion = {Activation::softmax, Loss::log_loss};
-    gather_one_hot(static_cast<const int*>(data_.y.data), target_rows, targets);
+    gather_one_hot(data_.y, target_rows, targets);
   } else {
     gather(data_.y, target_rows, model_.targets, targets, Missing::refuse, "y");
   }
@@ -116,10 +116,10 @@ auto Unfolding<T>::judge_steps(Group group, const Window& window, View<const T> 
 template <class T>
 auto Unfolding<T>::judge_sequences(Group group, View<const T> summary) const -> Judged {
   T* const weights = scratch_.take<T>(group.count);
-  Index* const sequences = scratch_.take<Index>(group.count);
+  RowId* const sequences = scratch_.take<RowId>(group.count);
   for (Index i = 0; i < group.count; ++i) {
     weights[i] = T(group[i].weight);
-    sequences[i] = group[i].sequence;
+    sequences[i] = RowId(group[i].sequence);
   }
   return judge(summary, {sequences, group.count}, weights);
 }

@@ -18,11 +18,12 @@ Window::Window(Group group, Range range, Workspace& scratch)
     total += counts[width] = group[width].part(range).steps;
 
   Index* const firsts = scratch.take<Index>(steps + 1);
-  Index* const sources = scratch.take<Index>(total);
+  RowId* const sources = scratch.take<RowId>(total);
   firsts[0] = 0;
   for (Index t = 0, running = width; t < steps; ++t) {
     while (counts[running - 1] <= t) --running;
-    for (Index i = 0; i < running; ++i) sources[firsts[t] + i] = group[i].first + first_step + t;
+    for (Index i = 0; i < running; ++i)
+      sources[firsts[t] + i] = RowId(group[i].first + first_step + t);
     firsts[t + 1] = firsts[t] + running;
   }
   lengths = counts;

@@ -40,7 +40,7 @@ struct Window {
   Index width = 0;                    ///< The spans that reach it.
   const Index* lengths = nullptr;     ///< The steps of each in it.
   const Index* starts = nullptr;      ///< The first row of each step, and then the number of rows.
-  const Index* table_rows = nullptr;  ///< Where each row comes from.
+  const RowId* table_rows = nullptr;  ///< Where each row comes from.
 
   Window(Group group, Range range, Workspace& scratch);
 
