@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <system_error>
 
 #include "base/dtypes.hpp"
@@ -45,11 +46,25 @@ double peak_gflops(const std::string& dtype, Index n_threads) {
   return best;
 }
 
+// From version 5, Eigen's numbers no longer start with its "world" version.
+std::string eigen_version() {
+#if EIGEN_MAJOR_VERSION >= 5
+  return join(EIGEN_MAJOR_VERSION, ".", EIGEN_MINOR_VERSION, ".", EIGEN_PATCH_VERSION);
+#else
+  return join(EIGEN_WORLD_VERSION, ".", EIGEN_MAJOR_VERSION, ".", EIGEN_MINOR_VERSION);
+#endif
+}
+
+// A message may hold a path, which need not be UTF-8.
+py::str message_of(const std::exception& error) {
+  return py::reinterpret_steal<py::str>(
+      PyUnicode_DecodeUTF8(error.what(), Py_ssize_t(std::strlen(error.what())), "surrogateescape"));
+}
+
 py::dict config() {
-  return py::dict(
-      "version"_a = NCFAST_VERSION, "isa"_a = isa_name(active_isa()), "openmp"_a = has_openmp(),
-      "max_threads"_a = default_threads(), "compiler"_a = __VERSION__,
-      "eigen"_a = join(EIGEN_WORLD_VERSION, ".", EIGEN_MAJOR_VERSION, ".", EIGEN_MINOR_VERSION));
+  return py::dict("version"_a = NCFAST_VERSION, "isa"_a = isa_name(active_isa()),
+                  "openmp"_a = has_openmp(), "max_threads"_a = default_threads(),
+                  "compiler"_a = __VERSION__, "eigen"_a = eigen_version());
 }
 
 void bind_base(py::module_& module) {
@@ -106,9 +121,9 @@ PYBIND11_MODULE(_core, module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const std::system_error& error) {
-      // The message holds a path, which need not be UTF-8.
-      const auto message = py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefault(error.what()));
-      py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), message));
+      py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), message_of(error)));
+    } catch (const std::invalid_argument& error) {
+      py::set_error(PyExc_ValueError, message_of(error));
     }
   });
 
