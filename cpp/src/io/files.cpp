@@ -45,8 +45,12 @@ std::string read_file(const std::string& path) {
 
 void replace_file(const std::string& path, std::string_view bytes) {
   require_path(path);
-  const fs::path target = fs::weakly_canonical(path);  // Writes through a link, not over it.
-  const fs::file_status earlier = fs::status(target);
+  fs::path target = path;
+  fs::file_status earlier = fs::symlink_status(target);
+  if (fs::is_symlink(earlier)) {   // Writes through a link, not over it.
+    earlier = fs::status(target);  // Throws on a loop of links.
+    while (fs::is_symlink(target)) target = target.parent_path() / fs::read_symlink(target);
+  }
   if (fs::exists(earlier) && !fs::is_regular_file(earlier))
     throw std::system_error(fs::is_directory(earlier) ? EISDIR : EINVAL, std::generic_category(),
                             "cannot write " + path + ", which is not a regular file");

@@ -1,8 +1,9 @@
 #include "io/safetensors.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
@@ -15,7 +16,7 @@ using Json = nlohmann::json;
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are little-endian");
 
 constexpr int format_version = 1;
-constexpr int deepest_record = 20;  // Only our reading recurses; parsing does not.
+constexpr int deepest_record = 20;  // Bounds our own recursion; parsing has none.
 constexpr std::size_t word = sizeof(std::uint64_t);
 constexpr std::string_view dtype_codes[] = {"I8",  "I16", "I32", "I64", "U8", "U16",
                                             "U32", "U64", "F16", "F32", "F64"};
@@ -26,51 +27,113 @@ std::uint64_t read_word(std::string_view bytes) {
   return value;
 }
 
-void append_word(std::string& bytes, std::uint64_t value) {
-  bytes.append(reinterpret_cast<const char*>(&value), word);
-}
+// Writes the header as text, since a tree would double the time to encode a small model. nlohmann
+// escapes texts and prints real numbers.
+class Writer {
+ public:
+  std::string file(const Record& model) {
+    put(R"({"format_version":)", std::to_string(format_version), R"(,"model":)");
+    record(model, "", 0);
+    std::string contents = std::exchange(text_, std::string(word, '\0')) + "}";
+    put(R"({"__metadata__":{"ncfast":)", Json(std::move(contents)).dump(), "}");
 
-using NamedTensors = std::vector<std::pair<std::string, const Tensor*>>;
+    // Wider types go first, which keeps every tensor aligned.
+    std::vector<const Tensor*> placed;
+    for (const Index width : {8, 4, 2, 1})
+      for (const auto& [name, tensor] : tensors_)
+        if (element_bytes(tensor->dtype) == width) entry(name, *placed.emplace_back(tensor));
+    entry("checksum", {Dtype::uint8, {word}, std::string(word, '\0')});
+    put("}");
+    text_.append(-text_.size() % word, ' ');
 
-Json describe(const Record& record, const std::string& prefix, NamedTensors& tensors) {
-  Json tree = Json::object();
-  for (const auto& entry : record.entries()) {
-    const std::string name = prefix + entry.first;
-    Json& node = tree[entry.first];
-    std::visit(
-        [&](const auto& value) {
-          using Type = std::decay_t<decltype(value)>;
-          if constexpr (std::is_same_v<Type, Tensor>) {
-            tensors.emplace_back(name, &value);
-            node["tensor"] = name;
-          } else if constexpr (std::is_same_v<Type, std::vector<Record>>) {
-            Json& list = node["records"] = Json::array();
-            for (const Record& child : value)
-              list.push_back(describe(
-                  child, value.size() == 1 ? name + "." : join(name, ".", list.size(), "."),
-                  tensors));
-          } else if constexpr (!std::is_same_v<Type, std::monostate>) {
-            node = value;
-          }
-        },
-        entry.second);
+    const std::uint64_t header_size = text_.size() - word;
+    std::memcpy(text_.data(), &header_size, word);
+    text_.reserve(text_.size() + data_size_);
+    for (const Tensor* tensor : placed) text_ += tensor->bytes;
+    const std::uint64_t checksum = file_checksum(text_);
+    return std::move(text_.append(reinterpret_cast<const char*>(&checksum), word));
   }
-  return tree;
-}
 
-Json tensor_entry(Dtype dtype, const std::vector<Index>& shape, std::size_t first,
-                  std::size_t size) {
-  Json entry;
-  entry["dtype"] = std::string(dtype_codes[int(dtype)]);
-  entry["shape"] = shape;
-  entry["data_offsets"] = std::vector<std::size_t>{first, first + size};
-  return entry;
-}
+ private:
+  template <class... Parts>
+  void put(const Parts&... parts) {
+    ((text_ += parts), ...);
+  }
+
+  template <class Items, class Write>
+  void list(char open, const Items& items, char close, Write write) {
+    put(open);
+    for (const auto& item : items) {
+      if (&item != &*items.begin()) put(',');
+      write(item);
+    }
+    put(close);
+  }
+
+  void quote(const std::string& text) {
+    const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    std::all_of(text.begin(), text.end(), plain) ? put('"', text, '"') : put(Json(text).dump());
+  }
+
+  void record(const Record& values, const std::string& prefix, int depth) {
+    require(depth <= deepest_record, "the model is nested too deeply to be saved");
+    list('{', values.entries(), '}', [&](const auto& named) {
+      quote(named.first);
+      put(':');
+      std::visit([&](const auto& held) { value(held, prefix, named.first, depth); }, named.second);
+    });
+  }
+
+  template <class Type>
+  void value(const Type& held, const std::string& prefix, const std::string& key, int depth) {
+    if constexpr (std::is_same_v<Type, std::monostate>) {
+      put("null");
+    } else if constexpr (std::is_same_v<Type, bool>) {
+      put(held ? "true" : "false");
+    } else if constexpr (std::is_same_v<Type, std::int64_t>) {
+      put(std::to_string(held));
+    } else if constexpr (std::is_same_v<Type, double>) {
+      put(Json(held).dump());
+    } else if constexpr (std::is_same_v<Type, std::string>) {
+      quote(held);
+    } else if constexpr (std::is_same_v<Type, std::vector<std::string>>) {
+      list('[', held, ']', [&](const std::string& one) { quote(one); });
+    } else if constexpr (std::is_same_v<Type, Tensor>) {
+      const auto [named, is_new] = tensors_.emplace(prefix + key, &held);
+      require(is_new, "two arrays of the model are named '", named->first, "'");
+      put(R"({"tensor":)");
+      quote(named->first);
+      put('}');
+    } else {
+      put(R"({"records":)");
+      list('[', held, ']', [&](const Record& child) {
+        const std::string place = held.size() == 1 ? "" : std::to_string(&child - &held[0]) + ".";
+        record(child, prefix + key + "." + place, depth + 1);
+      });
+      put('}');
+    }
+  }
+
+  void entry(const std::string& name, const Tensor& tensor) {
+    put(',');
+    quote(name);
+    put(R"(:{"dtype":")", dtype_codes[int(tensor.dtype)], R"(","shape":)");
+    list('[', tensor.shape, ']', [&](Index size) { put(std::to_string(size)); });
+    put(R"(,"data_offsets":[)", std::to_string(data_size_), ',');
+    put(std::to_string(data_size_ += tensor.bytes.size()), "]}");
+  }
+
+  std::string text_;
+  std::map<std::string, const Tensor*> tensors_;
+  std::size_t data_size_ = 0;
+};
 
 std::int64_t integer(const Json& node) {
   require(node.is_number_integer(), "the model file has a size that is not an integer");
   return node.get<std::int64_t>();
 }
+
+const std::string& text(const Json& node) { return node.get_ref<const std::string&>(); }
 
 class Reader {
  public:
@@ -93,7 +156,7 @@ class Reader {
     if (node.is_number()) return node.get<double>();
     if (node.is_string()) return node.get<std::string>();
     if (node.is_array()) return node.get<std::vector<std::string>>();
-    if (node.contains("tensor")) return tensor(node.at("tensor").get<std::string>());
+    if (node.contains("tensor")) return tensor(text(node.at("tensor")));
     std::vector<Record> children;
     for (const Json& child : node.at("records")) children.push_back(record(child, depth + 1));
     return children;
@@ -101,8 +164,8 @@ class Reader {
 
   Tensor tensor(const std::string& name) {
     const Json& entry = header_.at(name);
-    const auto* code = std::find(std::begin(dtype_codes), std::end(dtype_codes),
-                                 entry.at("dtype").get<std::string>());
+    const auto* code =
+        std::find(std::begin(dtype_codes), std::end(dtype_codes), text(entry.at("dtype")));
     require(code != std::end(dtype_codes), "'", name, "' has an unknown element type");
     Tensor result{Dtype(code - dtype_codes), {}, {}};
     double size = double(element_bytes(result.dtype));
@@ -112,8 +175,8 @@ class Reader {
               "' has an impossible shape");
       size *= double(result.shape.back());
     }
-    const Index first = integer(entry.at("data_offsets").at(0));
-    const Index end = integer(entry.at("data_offsets").at(1));
+    const Json& offsets = entry.at("data_offsets");
+    const Index first = integer(offsets.at(0)), end = integer(offsets.at(1));
     // Counting bytes stops a small file from filling memory by naming one tensor many times.
     require(first >= 0 && first <= end && end <= Index(data_.size()) &&
                 double(end - first) == size && (unclaimed_ -= end - first) >= 0,
@@ -142,34 +205,7 @@ std::uint64_t file_checksum(std::string_view bytes) {
 }
 
 std::string encode_file(const Record& record) try {
-  NamedTensors tensors;
-  Json contents;
-  contents["format_version"] = format_version;
-  contents["model"] = describe(record, "", tensors);
-  Json header;
-  header["__metadata__"]["ncfast"] = contents.dump();
-
-  // Wider types go first, which keeps every tensor aligned.
-  std::stable_sort(tensors.begin(), tensors.end(), [](const auto& a, const auto& b) {
-    return element_bytes(a.second->dtype) > element_bytes(b.second->dtype);
-  });
-  std::size_t offset = 0;
-  for (const auto& [name, tensor] : tensors) {
-    require(!header.contains(name), "two arrays of the model are named '", name, "'");
-    header[name] = tensor_entry(tensor->dtype, tensor->shape, offset, tensor->bytes.size());
-    offset += tensor->bytes.size();
-  }
-  header["checksum"] = tensor_entry(Dtype::uint8, {word}, offset, word);
-  std::string text = header.dump();
-  text.append(-text.size() % word, ' ');
-
-  std::string bytes;
-  bytes.reserve(2 * word + text.size() + offset);
-  append_word(bytes, text.size());
-  bytes += text;
-  for (const auto& named : tensors) bytes += named.second->bytes;
-  append_word(bytes, file_checksum(bytes));
-  return bytes;
+  return Writer().file(record);
 } catch (const Json::exception& error) {
   refuse("the model cannot be saved: ", error.what());
 }
@@ -186,7 +222,7 @@ Record decode_file(std::string_view bytes) try {
   require(read_word(bytes.substr(covered.size())) == file_checksum(covered),
           "the model file is damaged or cut short: its checksum does not match");
 
-  const Json contents = Json::parse(header.at("__metadata__").at("ncfast").get<std::string>());
+  const Json contents = Json::parse(text(header.at("__metadata__").at("ncfast")));
   const std::int64_t version = integer(contents.at("format_version"));
   require(version <= format_version, "the model file has format version ", version,
           ", but this ncfast reads up to version ", format_version, "; upgrade ncfast");

@@ -1,5 +1,6 @@
 """Saved models come back whole; damaged files and failed saves give errors and lose nothing."""
 
+import json
 import pickle
 import resource
 import struct
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_equal
+from safetensors import safe_open
 
 import ncfast
 
@@ -129,3 +131,35 @@ def test_a_path_with_a_nul_reaches_no_other_file(path):
 def test_a_missing_folder_is_named_in_any_encoding(tmp_path):
     with pytest.raises(FileNotFoundError, match="caf\udce9"):
         ncfast.KMeans(1).fit([[0.0]]).save(tmp_path / "caf\udce9" / "model")
+
+
+def test_a_damaged_file_is_named_in_any_encoding(tmp_path):
+    (tmp_path / "caf\udce9").write_bytes(b"notes")
+    with pytest.raises(ValueError, match="caf\udce9: this is not an ncfast model file"):
+        ncfast.load(tmp_path / "caf\udce9")
+
+
+def test_saving_writes_through_links_and_keeps_permissions(tmp_path):
+    link, target = tmp_path / "latest", tmp_path / "runs" / "model"
+    target.parent.mkdir()
+    link.symlink_to("runs/best")
+    (tmp_path / "runs" / "best").symlink_to("model")
+    ncfast.KMeans(1).fit([[1.0]]).save(link)
+    target.chmod(0o600)
+    ncfast.KMeans(1).fit([[2.0]]).save(link)
+    assert link.is_symlink()
+    assert target.stat().st_mode & 0o777 == 0o600
+    assert ncfast.load(target).cluster_centers_.item() == 2
+
+
+def test_a_loop_of_links_is_refused(path):
+    path.symlink_to(path.name)
+    with pytest.raises(OSError, match=path.name):
+        ncfast.KMeans(1).fit([[0.0]]).save(path)
+
+
+def test_any_text_is_saved_as_json(path):
+    names = ["", 'a"\\/', "\0\x1f\x7f", "größe \U0001f642"]
+    ncfast.KMeans(1).fit(pd.DataFrame([[0.0] * 4], columns=names)).save(path)
+    with safe_open(path, framework="numpy") as file:
+        assert json.loads(file.metadata()["ncfast"])["model"]["feature_names"] == names
