@@ -39,8 +39,10 @@ def draw_seed(random_state: Seed) -> Any:
 
 
 def _for_json(value: Any) -> Any:
-    """NumPy's numbers, arrays and types as JSON's."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else np.dtype(value).name
+    """NumPy's numbers and types, and anything like an array, as JSON's."""
+    return (
+        np.dtype(value).name if isinstance(value, type | np.dtype) else np.asarray(value).tolist()
+    )
 
 
 _to_json = json.JSONEncoder(default=_for_json).encode

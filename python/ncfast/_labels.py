@@ -115,6 +115,12 @@ def _from_objects(labels: Array, name: str) -> Array:
         raise ValueError(f"{name} has labels that need over 64 bits; pass them as text") from None
 
 
+def carrying_weight(labels: Array, weights: Array | None) -> Array:
+    """The labels of rows that count. Weights that the core will refuse are passed over."""
+    usable = weights is not None and len(weights) == len(labels) and weights.any()
+    return labels[weights != 0] if usable else labels
+
+
 def _reach(labels: Array) -> float:
     return max(-float(labels.min()), float(labels.max()))
 
@@ -135,8 +141,7 @@ class LabelCoder:
             return cls(labels.dtype)
         if labels.dtype.kind == "f" and _is_not_whole(labels).any():
             return cls(labels.dtype)  # The core refuses these, naming the row.
-        if weights is not None and len(weights) == len(labels) and weights.any():
-            labels = labels[weights != 0]
+        labels = carrying_weight(labels, weights)
         if labels.dtype.kind == "O":  # Hashing Python strings is far faster than sorting them.
             return cls(labels.dtype, np.array(sorted(set(labels)), dtype=object))
         return cls(labels.dtype, np.unique(labels))

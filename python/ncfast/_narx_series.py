@@ -1,5 +1,6 @@
 """Series as people hold them: from recordings to arrays, with their names and times checked."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,30 @@ from ncfast._input import Array, Data, as_targets, is_pandas
 
 
 def index_of(values: Data) -> Any:
-    """A pandas index, with Python's dates as pandas' own; None for other data."""
+    """A pandas index, with Python's dates and Arrow's times as pandas' own; None for other data."""
     if not is_pandas(values):
         return None
-    return values.index.astype("M8[s]") if values.index.inferred_type == "date" else values.index
+    index = values.index
+    if index.inferred_type == "date":
+        return index.astype("M8[s]")
+    if index.dtype.kind == "M" and not is_timed(index):
+        import pandas as pd
+
+        return pd.DatetimeIndex(index)
+    return index
 
 
 def is_timed(index: Any) -> bool:
     return hasattr(index, "freq")
+
+
+def _is_out_of_order(index: Any) -> bool:
+    """Dates read from a file often stay text. Written year first, they sort as times do."""
+    if is_timed(index):
+        return not index.is_monotonic_increasing
+    ends = [] if index is None else [*index[:1], *index[-1:]]
+    dates = [end for end in ends if isinstance(end, str) and re.match(r"\d{4}-\d\d", end)]
+    return dates != sorted(dates)
 
 
 def holds_recordings(y: Data) -> bool:
@@ -48,7 +65,7 @@ def as_steps(values: Data, name: str, columns: list[str]) -> Array | None:
     if values is None:
         return None
     require_names(column_names(values), columns, name)
-    if is_timed(index := index_of(values)) and not index.is_monotonic_increasing:
+    if _is_out_of_order(index_of(values)):
         raise ValueError(f"{name} must run from the oldest step to the newest; use sort_index()")
     return as_targets(values, name)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ncfast._input import Array, is_pandas
-from ncfast._labels import LabelCoder
+from ncfast._labels import LabelCoder, as_labels, carrying_weight
 from ncfast._tabular import Classifier
 
 
@@ -28,9 +28,9 @@ class PerClass(Classifier):
 
     def _coder(self, labels: Array, weights: Array | None, partial: bool) -> LabelCoder:
         if (keyed := _by_label(getattr(self, self._per_class))) is not None:
-            classes = (self.classes_ if self._resumes(partial) else np.unique(labels)).tolist()
-            if set(keyed) != set(classes):
-                raise ValueError(
-                    f"{self._per_class} names {list(keyed)}, but the classes are {classes}"
-                )
+            counted = carrying_weight(labels, weights)
+            classes = self.classes_ if self._resumes(partial) else np.unique(counted)
+            named = np.sort(as_labels(list(keyed), self._per_class))
+            if not np.array_equal(named, classes):
+                raise ValueError(f"{self._per_class} names {named}, but the classes are {classes}")
         return super()._coder(labels, weights, partial)

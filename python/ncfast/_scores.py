@@ -64,8 +64,10 @@ def determination(y: Data, predicted: Array, sample_weight: Data) -> float:
 
 def determination_of_copy(X: Data, copy: Callable[[Array], Array], sample_weight: Data) -> float:
     """`determination` of `copy(X)` for `X`, a block at a time: neither need fit in memory."""
-    table: Data = X.tocsr() if sparse.issparse(X) else as_table(X)
+    table: Data = as_table(X)
     rows, features = table.shape
+    if sparse.issparse(X):
+        table = X.tocsr()
     weights = _checked_weights(sample_weight, rows)
     if rows < 2:
         return determination(dense(table), copy(dense(table)), weights)

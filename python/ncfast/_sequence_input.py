@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._columns import column_names
+from ncfast._columns import column_names, require_same_columns
 from ncfast._input import Array, Data, as_numbers, require_targets
 
 _FORMS = "(sequences, steps, features), or be a list of (steps, features)"
@@ -124,9 +124,16 @@ def _end_to_end(y: Data, items: list[Any] | None, real: bool, name: str) -> Data
         array = as_numbers(y, name) if real else np.asanyarray(y)
         return array.reshape(-1, *array.shape[2:])
     if real:
-        return np.concatenate([as_numbers(item, name) for item in items])
+        for i, item in enumerate(items):
+            require_same_columns(item, items[0], f"sequence {i} of {name}")
+        arrays = [as_numbers(item, name) for item in items]
+        if len(shapes := {array.shape[1:] for array in arrays}) > 1:
+            raise ValueError(
+                f"the steps of {name} have targets of several shapes: {sorted(shapes)}"
+            )
+        return np.concatenate(arrays)
     if all(type(item) is np.ndarray and item.dtype == items[0].dtype for item in items):
         return np.concatenate(items)
-    return [
-        label for item in items for label in item
-    ]  # NumPy would turn a NaN among text to "nan".
+    # Lists stay lists, as NumPy would turn a NaN among text to "nan".
+    parts = (item if isinstance(item, list | tuple) else np.asanyarray(item) for item in items)
+    return [label for part in parts for label in part]

@@ -67,6 +67,7 @@ _PAIRINGS = {
     "y_val": lambda a, b: _MLP.fit(X, a, X_val=X, y_val=b),
     "init": lambda a, b: KMeans(len(X), init=b).fit(a),
     "sequences": lambda a, b: _RNN.fit([a, b], [0, 1]),
+    "steps": lambda a, b: RNNRegressor(2, max_iter=1, targets="step").fit([X, X], [a, b]),
     "stream": lambda a, b: _RNN.fit([a, a], [0, 1]).stream().step(b[:1]),
     "series": lambda a, b: linear_narx().fit(a).predict(b),
     "exog": lambda a, b: linear_narx().fit(X[:, 0], a).predict(X[:, 0], b),
@@ -79,6 +80,23 @@ def test_reordered_columns_are_refused_wherever_two_tables_meet(table, pair):
     pair(table([0, 1, 2]), table([0, 1, 2]))
     with pytest.raises(ValueError, match="has the feature"):
         pair(table([0, 1, 2]), table([2, 1, 0]))
+
+
+@pytest.mark.parametrize("hold", [list, pd.Categorical, pl.Series, pa.array])
+def test_labels_of_steps_may_be_any_column(hold):
+    labels = hold(["up" if value > 0 else "down" for value in X[:, 0]])
+    model = ncfast.RNNClassifier(2, max_iter=1).fit([X, X], [labels, labels])
+    assert model.classes_.tolist() == ["down", "up"]
+
+
+def test_targets_of_steps_need_one_shape():
+    with pytest.raises(ValueError, match=r"several shapes: \[\(\), \(3,\)\]"):
+        _RNN.fit([X, X], [X, X[:, 0]])
+
+
+def test_a_network_wired_from_frames_can_be_saved(tmp_path):
+    ncfast.ThresholdNetwork([pd.DataFrame([1, 1])], [pd.Series([1.5])]).save(tmp_path / "and")
+    assert ncfast.load(tmp_path / "and").predict([[0, 1], [1, 1]]).tolist() == [0, 1]
 
 
 def test_a_conditions_values_must_follow_its_columns():
@@ -112,13 +130,21 @@ def test_a_saved_forecaster_keeps_labels_that_are_not_text(y, tmp_path):
     assert future.index.name == y.index.name
 
 
-def test_an_index_of_pythons_dates_is_one_of_times():
-    y = FRAME.u.set_axis(DAYS[:-2].date)
+def test_dates_left_as_text_must_run_forwards_too():
+    y = FRAME.u.set_axis(DAYS[:-2].astype(str))
+    assert_array_equal(linear_narx().fit(y).forecast(2), linear_narx().fit(X[:, 0]).forecast(2))
+    with pytest.raises(ValueError, match="oldest"):
+        linear_narx().fit(y[::-1])
+
+
+@pytest.mark.parametrize("days", [DAYS.date, DAYS.astype("timestamp[us][pyarrow]")])
+def test_an_index_of_pythons_or_arrows_dates_is_one_of_times(days):
+    y = FRAME.u.set_axis(days[:-2])
     assert list(linear_narx().fit(y).forecast(2).index) == list(DAYS[-2:])
     with pytest.raises(ValueError, match="oldest"):
         linear_narx().fit(y[::-1])
     with pytest.raises(ValueError, match="same index"):
-        linear_narx().fit(y, FRAME.v.set_axis(DAYS[2:].date))
+        linear_narx().fit(y, FRAME.v.set_axis(days[2:]))
 
 
 @pytest.mark.parametrize("rows", [X, sparse.coo_array(X)])

@@ -109,8 +109,14 @@ def test_priors_by_label_reach_their_classes(kind, hold, tmp_path):
     model = kind(priors=hold({"c": 0.5, "a": 0.375, "b": 0.125})).fit(X, y)
     assert_array_equal(model.priors_, [0.375, 0.125, 0.5])
     assert_array_equal(_reloaded(model, tmp_path).fit(X, y).priors_, model.priors_)
-    with pytest.raises(ValueError, match=r"priors names .*'B'.*classes are \['a', 'b', 'c'\]"):
+    with pytest.raises(ValueError, match=r"priors names .*'B'.*classes are \['a' 'b' 'c'\]"):
         kind(priors=hold({"c": 0.5, "a": 0.375, "B": 0.125})).fit(X, y)
+
+
+def test_priors_by_date_leave_out_a_class_of_no_weight():
+    y = pd.Series(pd.date_range("2020", periods=3, unit="ns")[CODES])
+    model = FisherDiscriminant(priors={y[1]: 0.25, y[0]: 0.75}).fit(X, y, CODES < 2)
+    assert_array_equal(model.priors_, [0.75, 0.25])
 
 
 def test_prototypes_by_label_reach_their_classes():
