@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_equal
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
 
 import ncfast
@@ -184,6 +185,42 @@ def test_a_drifting_walk_is_forecast_as_well_as_by_a_linear_model(seed):
     assert errors[0] < 1.1 * errors[1]
 
 
+def test_forecasts_of_short_chaotic_series_do_not_run_away():
+    x = [0.0, 0.1]
+    for _ in range(2500):
+        x.append(1 - 1.4 * x[-1] ** 2 + 0.3 * x[-2])  # Henon's map, which stays within 1.3.
+    for seed, y in enumerate(np.reshape(x[-2400:], (40, 60))):
+        model = NARX(random_state=seed).fit(y)
+        assert np.abs(model.forecast(30)).max() < 1000
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_five_years_of_months_show_their_season(seed):
+    rng = np.random.default_rng(seed)
+    y = np.resize(rng.normal(size=12), 72) + rng.normal(scale=0.05, size=72)
+    model = NARX(random_state=0).fit(y[:60])
+    assert model.max_lag_ >= 11  # A season's months have a fixed sum, so eleven give the twelfth.
+    assert rmse(model.forecast(12), y[60:]) < 0.2 * y.std()
+
+
+@pytest.mark.parametrize("lag", [3, 500])
+def test_long_recordings_are_predicted_and_scored_in_windows(lag):
+    rng = np.random.default_rng(0)
+    y, u = rng.normal(size=(2, 9000))
+    model = NARX([1, lag], [0], hidden_layer_sizes=(), standardize=False).fit(y, u)
+    inputs = np.column_stack([y[lag - 1 : -1], y[:-lag], u[lag:]])
+    expected = inputs @ model.linear_coef_[:, 0] + model._fitted_core().record()["biases_0"].item()
+    assert_allclose(model.predict(y, u), np.r_[[np.nan] * lag, expected], atol=1e-12)
+    ends = (lag + 700, 2, 9000)
+    truth = np.concatenate([y[lag:end] for end in ends])
+    predicted = np.concatenate([expected[: max(end - lag, 0)] for end in ends])
+    score = model.score([y[:end] for end in ends], [u[:end] for end in ends])
+    assert score == pytest.approx(r2_score(truth, predicted))
+    u[8000] = np.nan
+    with pytest.raises(ValueError, match="exog contains NaN at row 8000"):
+        model.predict(y, u)
+
+
 def test_automatic_lags_reach_a_season_and_the_present_input():
     rng = np.random.default_rng(0)
     u, y = rng.normal(size=(2, 600))
@@ -279,6 +316,7 @@ MISTAKES = {
     "lags must not be empty": lambda m: m.set_params(lags=0).fit(Y),
     "oldest step": lambda m: m.fit(pd.Series(Y, DAYS[::-1])),
     "same index": lambda m: m.fit(pd.Series(Y, DAYS), pd.Series(U, DAYS.shift(1))),
+    "and activation": lambda m: m.set_params(activation="relu", warm_start=True).fit(Y, U),
     "same lags": lambda m: m.set_params(lags=3, warm_start=True).fit(Y, U),
 }
 

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "data/determination.hpp"
 #include "io/sizes.hpp"
+#include "models/common/answers.hpp"
 #include "models/narx/narx_state.hpp"
 #include "train/names.hpp"
 
@@ -38,17 +39,23 @@ std::vector<Index> read_lags(const Record& record, std::string_view name, Index 
   return lags;
 }
 
-// Calls `body(steps, predictions)`, in scaled units, for all the steps that can be predicted.
+// Calls `body(steps, predictions, truth)`, in scaled units, on blocks of the steps of recording `r`
+// that can be predicted. It is scaled a window at a time: some steps, and the `reach` before them.
 template <class T>
-void predict_tape(const NarxState<T>& narx, const Tape<T>& tape, std::optional<Index> n_threads,
-                  FunctionRef<void(Range, View<T>)> body) {
+void predict_steps(const NarxState<T>& narx, const std::vector<Recording>& recordings, Index r,
+                   const Scaling& channels,
+                   FunctionRef<void(Range, View<const T>, View<const T>)> body) {
+  const Index reach = narx.structure.reach(), cols = channels.size();
   const double work = narx.network.work_per_row();
-  with_threads(n_threads, double(tape.values.rows()) * work, [&] {
-    for (const Range stretch : tape.predictable(narx.structure.reach()))
-      for_blocks(stretch.count, work, [&](Range block, Workspace& scratch) {
-        const Range steps{stretch.first + block.first, block.count};
-        body(steps, narx.predict(tape.values, steps, scratch));
-      });
+  const Index block_size = block_rows(work), size = 4 * std::max(block_size, reach);
+  for_parts(recordings[r].y.rows, size, work, [&](Range part, Workspace& shared) {
+    const Index origin = std::max<Index>(part.first - reach, 0), rows = part.end() - origin;
+    const View<T> window{shared.take<T>(rows * cols), rows, cols, cols};
+    read_steps(recordings, r, origin, channels, window);
+    walk_blocks({reach, rows - reach}, block_size, [&](Range block, Workspace& scratch) {
+      body({origin + block.first, block.count}, narx.predict(window, block, scratch),
+           window.slice(block));
+    });
   });
 }
 
@@ -60,8 +67,7 @@ void read_past(const NarxState<T>& narx, const Recording& past, const Scaling& c
   const auto last = [&](Index steps) { return before.slice({before.rows - steps, steps}); };
   if (!past.y.given() && !past.exog.given()) {
     require(narx.last_steps.rows() == before.rows,
-            "y_past is needed, as the last training "
-            "recording is shorter than the longest lag, ",
+            "y_past is needed, as the last training recording is shorter than the longest lag, ",
             before.rows);
     return copy(narx.last_steps.view(), before);
   }
@@ -72,7 +78,7 @@ void read_past(const NarxState<T>& narx, const Recording& past, const Scaling& c
     require_columns(table, columns.count, name);
     require(table.rows >= needed, name, " has ", table.rows, " steps, but the longest lag is ",
             needed);
-    read_channels(table, channels, columns.first, last(needed), name);
+    read_channels(table, table.rows - needed, channels, columns.first, last(needed), name);
   };
   read(past.y, shape.lags, {0, shape.n_series}, "y_past");
   read(past.exog, shape.exog_lags, {shape.n_series, shape.n_exog}, "exog_past");
@@ -137,11 +143,16 @@ const Report& Narx<T>::fit_recordings(const std::vector<Recording>& recordings,
 
 template <class T>
 Array<T> Narx<T>::one_step(const Recording& recording) const {
-  require_shapes({recording}, structure().n_series, structure().n_exog);
-  const Tape<T> tape = make_tape<T>({recording}, this->input_);
-  Array<T> out(recording.y.rows, recording.y.cols, std::numeric_limits<T>::quiet_NaN());
-  predict_tape<T>(state(), tape, this->options.n_threads, [&](Range steps, View<T> predictions) {
-    this->input_.undo(predictions, out.view().slice(steps));
+  const NarxState<T>& narx = state();
+  require_shapes({recording}, narx.structure.n_series, narx.structure.n_exog);
+  Array<T> out = make_result<T>(recording.y.rows, recording.y.cols);
+  std::fill_n(out.data(), std::min(narx.structure.reach(), out.rows()) * out.cols(),
+              std::numeric_limits<T>::quiet_NaN());
+  on_threads_of(*this, double(out.rows()) * narx.network.work_per_row(), [&] {
+    predict_steps<T>(narx, {recording}, 0, this->input_,
+                     [&](Range steps, View<const T> predictions, View<const T>) {
+                       this->input_.undo(predictions, out.view().slice(steps));
+                     });
   });
   return out;
 }
@@ -159,10 +170,10 @@ Array<T> Narx<T>::closed_loop(Index steps, const Table& exog, const Recording& p
   Array<T> tape(reach + steps, this->n_features()), out(steps, n_series);
   read_past(narx, past, this->input_, tape.view().slice({0, reach}));
   const View<T> future = tape.view().slice({reach, steps});
-  read_channels(exog, this->input_, n_series, future, "exog");
+  read_channels(exog, 0, this->input_, n_series, future, "exog");
   with_threads(1, 0, [&] {
     walk_blocks({0, steps}, 1, [&](Range step, Workspace& scratch) {
-      const View<T> next = narx.predict(tape, {reach + step.first, 1}, scratch);
+      const View<T> next = narx.predict(tape.view(), {reach + step.first, 1}, scratch);
       copy(next, future.slice(step).columns({0, n_series}));
       this->input_.undo(next, out.view().slice(step));
       for (Index k = 0; k < n_series; ++k)
@@ -177,14 +188,26 @@ template <class T>
 double Narx<T>::score_recordings(const std::vector<Recording>& recordings) const {
   const NarxStructure& shape = structure();
   require_shapes(recordings, shape.n_series, shape.n_exog);
-  const Tape<T> tape = make_tape<T>(recordings, this->input_);
-  const Samples steps = steps_of(tape.predictable(shape.reach()));
-  require(steps.size() > 0, "y needs more steps than the longest lag, ", shape.reach());
-  Array<T> predicted(tape.values.rows(), shape.n_series);
-  predict_tape<T>(state(), tape, this->options.n_threads, [&](Range block, View<T> predictions) {
-    copy(predictions, predicted.view().slice(block));
+  const Index reach = shape.reach();
+  std::vector<Index> firsts{0};  // Where each recording's predictions start among all.
+  for (const Recording& recording : recordings)
+    firsts.push_back(firsts.back() + std::max<Index>(recording.y.rows - reach, 0));
+  require(firsts.back() > 0, "y needs more steps than the longest lag, ", reach);
+  const Index count = firsts.back(), cols = shape.n_series;
+  require_room_for_result<T>(2 * double(count) * double(cols));
+  Workspace room;  // Not zeroed, so that all threads share the cost of its first touch.
+  const View<T> predicted{room.take<T>(count * cols), count, cols, cols};
+  const View<T> actual{room.take<T>(count * cols), count, cols, cols};
+  on_threads_of(*this, double(count) * state_->network.work_per_row(), [&] {
+    for (Index r = 0; r < length(recordings); ++r)
+      predict_steps<T>(*state_, recordings, r, this->input_,
+                       [&](Range steps, View<const T> predictions, View<const T> truth) {
+                         const Range rows{firsts[r] + steps.first - reach, steps.count};
+                         copy(predictions, predicted.slice(rows));
+                         copy(truth, actual.slice(rows));
+                       });
   });
-  return determination(tape.values.view().columns({0, shape.n_series}), predicted, steps);
+  return determination(actual, predicted, Samples(count));
 }
 
 template <class T>

@@ -89,7 +89,7 @@ void choose_lags(const NarxOptions& options, const Tape<T>& tape, NarxStructure&
   std::sort(lengths.begin(), lengths.end());
   const Index steps = tape.values.rows(), channels = tape.values.cols();
   const Index most = std::max<Index>(1, std::min({Index{32}, lengths[lengths.size() / 2] / 4,
-                                                  steps / (6 * channels), 200 / channels}));
+                                                  steps / (4 * channels), 200 / channels}));
   set_order(most);
   require(structure.n_inputs() > 0,
           "lags must not be empty, unless exog and exog_lags give inputs");

@@ -108,12 +108,26 @@ double NarxObjective<T>::accumulate(const T* parameters, Selection batch, T* gra
       }
     }
     state_.network.add_gradient(runs.trace, gradient);
+    const Range free{held_, state_.delays.size() - held_};
     if (state_.has_hidden())
-      Product<T>(transposed(runs.trace.input()), deltas, state_.linear.in(gradient))
+      Product<T>(transposed(runs.trace.input().columns(free)), deltas,
+                 state_.linear.in(gradient).slice(free))
           .accumulate()
           .run();
   });
   return loss;
+}
+
+// A shuffled batch lies all over the tape, so the next one's latest steps are fetched ahead.
+template <class T>
+double NarxObjective<T>::descend(T* parameters, Selection batch, const Step<T>& step) const {
+  const Index span = std::min((state_.structure.reach() + 1) * tape_.cols(), 8 * line_size<T>);
+  for (Index i = 0; i < step.next.count; ++i) {
+    const T* const last = &tape_(step.next[i], tape_.cols() - 1);
+    for (Index back = 0; back < span; back += line_size<T>) __builtin_prefetch(last - back);
+    __builtin_prefetch(last + 1 - span);
+  }
+  return Objective<T>::descend(parameters, batch, step);
 }
 
 // Forward in time: an output's derivative is its direct one, plus those of the outputs that fed it,
@@ -140,7 +154,8 @@ void NarxObjective<T>::jacobian(const T* parameters, Selection batch, View<doubl
       for (Index i = 0; i < runs.count && state_.has_hidden(); ++i) {
         const View<double> by_linear = state_.linear.in_packed(derivatives.row(i));
         for (Index j = 0; j < by_linear.rows; ++j)
-          for (Index c = 0; c < n_series; ++c) by_linear(j, c) = inputs(i, j) * deltas(i, c);
+          for (Index c = 0; c < n_series; ++c)
+            by_linear(j, c) = j < held_ ? 0 : inputs(i, j) * deltas(i, c);
       }
 
       const Index own = fed_back(h);

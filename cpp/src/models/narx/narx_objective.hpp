@@ -16,8 +16,12 @@ class NarxObjective final : public Objective<T> {
   NarxObjective(const NarxState<T>& state, const Array<T>& tape, std::vector<Range> stretches,
                 Samples starts, const NarxOptions& options);
 
+  /// From now on, the linear path's weights on the series' own past have no derivative.
+  void hold_feedback() { held_ = fed_back(state_.structure.reach()); }
+
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t noise) const override;
+  double descend(T* parameters, Selection batch, const Step<T>& step) const override;
   Index jacobian_rows() const override { return horizon_ * state_.structure.n_series; }
   void jacobian(const T* parameters, Selection batch, View<double> rows) const override;
 
@@ -41,6 +45,7 @@ class NarxObjective final : public Objective<T> {
   const Array<T>& tape_;
   std::vector<Range> stretches_;
   Index horizon_;
+  Index held_ = 0;  ///< Leading rows of the linear path.
   Criterion criterion_;
   double input_noise_, dropout_;
 };

@@ -34,6 +34,19 @@ class NarxState {
 
   bool has_hidden() const { return network.depth() > 1; }
 
+  /// Starts `p` at the model that `fit_linear` gave, with the hidden units' outgoing weights times
+  /// `voice`.
+  void initialise(const Array<double>& least_squares, Auto<double> range, Parameters<T>& p,
+                  T voice = T(0.1)) const {
+    network.initialise(p.data(), p.random, range);
+    const Layer& last = network.layers().back();
+    const View<T> outgoing = p[last.weights];
+    for (Index i = 0; i < outgoing.rows; ++i)
+      for (Index k = 0; k < outgoing.cols; ++k) outgoing(i, k) *= voice;
+    copy(least_squares.view(), p[last.biases]);
+    copy(least_squares.view().slice({1, linear.rows}), p[linear]);
+  }
+
   /// From `trace.input()` to the predictions, in `trace.output()`.
   void forward(const T* values, const Trace<T>& trace, const Dropout& dropout = {}) const {
     network.forward(values, trace, dropout);
@@ -49,7 +62,7 @@ class NarxState {
   }
 
   /// (steps.count, series): each of these steps of `tape`, predicted from those before it.
-  View<T> predict(const Array<T>& tape, Range steps, Workspace& scratch) const {
+  View<T> predict(View<const T> tape, Range steps, Workspace& scratch) const {
     const Trace<T> trace = network.trace(steps.count, Purpose::prediction, scratch);
     for (Index i = 0; i < steps.count; ++i)
       delays.read(tape, steps.first + i, trace.input().row(i));

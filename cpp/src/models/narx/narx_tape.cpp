@@ -1,6 +1,7 @@
 #include "models/narx/narx_tape.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
@@ -40,8 +41,8 @@ void require_shapes(const std::vector<Recording>& recordings, Index n_series, In
 }
 
 template <class T>
-void read_channels(const Table& table, const Scaling& channels, Index first_channel, View<T> out,
-                   const std::string& name) {
+void read_channels(const Table& table, Index first_row, const Scaling& channels,
+                   Index first_channel, View<T> out, const std::string& name) {
   if (table.cols == 0) return;
   const auto part = [&](const std::vector<double>& all) {
     return std::vector<double>(&all[first_channel], &all[first_channel] + table.cols);
@@ -49,10 +50,26 @@ void read_channels(const Table& table, const Scaling& channels, Index first_chan
   const Scaling scaling(part(channels.mean()), part(channels.scale()));
   const View<T> columns = out.columns({first_channel, table.cols});
   walk_blocks({0, out.rows}, 256, [&](Range block, Workspace& scratch) {
-    const Range rows{table.rows - out.rows + block.first, block.count};
+    const Range rows{first_row + block.first, block.count};
     copy(gather<T>(table, rows, scaling, scratch, Missing::refuse, name.c_str()),
          columns.slice(block));
   });
+}
+
+template <class T>
+void read_steps(const std::vector<Recording>& recordings, Index r, Index first_step,
+                const Scaling& channels, View<T> out, const std::string& suffix) {
+  const auto& [y, exog] = recordings[r];
+  const Index count = length(recordings);
+  read_channels(y, first_step, channels, 0, out, table_name("y" + suffix, r, count));
+  read_channels(exog, first_step, channels, y.cols, out, table_name("exog" + suffix, r, count));
+}
+
+void for_parts(Index steps, Index size, double work_per_step,
+               FunctionRef<void(Range, Workspace&)> body) {
+  const Index tasks = std::min<Index>(divide_up(steps, size), 256);
+  parallel_for(tasks, double(steps) * work_per_step,
+               [&](Index task) { walk_blocks(share_of(steps, tasks, task, size), size, body); });
 }
 
 template <class T>
@@ -68,17 +85,37 @@ Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& chann
                  "pass fewer steps");
   tape.values = Array<T>(steps, channels.size());
   for (Index r = 0; r < length(recordings); ++r) {
-    const auto& [y, exog] = recordings[r];
-    const View<T> part = tape.values.view().slice(tape.recordings[r]);
-    read_channels(y, channels, 0, part, table_name("y" + suffix, r, length(recordings)));
-    read_channels(exog, channels, y.cols, part, table_name("exog" + suffix, r, length(recordings)));
+    const View<T> own = tape.values.view().slice(tape.recordings[r]);
+    for_parts(own.rows, 1024, 40.0 * double(own.cols), [&](Range part, Workspace&) {
+      read_steps(recordings, r, part.first, channels, own.slice(part), suffix);
+    });
   }
   return tape;
+}
+
+Index count_steps(const std::vector<Range>& stretches) {
+  Index steps = 0;
+  for (const Range stretch : stretches) steps += stretch.count;
+  return steps;
+}
+
+std::vector<Range> cut_ends(std::vector<Range>& stretches, double share) {
+  std::vector<Range> ends;
+  double owed = 0;
+  for (Range& stretch : stretches) {
+    owed += share * double(stretch.count);
+    const Index held = std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, stretch.count - 1);
+    owed -= double(held);
+    stretch.count -= held;
+    if (held > 0) ends.push_back({stretch.end(), held});
+  }
+  return ends;
 }
 
 Samples steps_of(const std::vector<Range>& stretches) {
   if (!stretches.empty()) require_listable(stretches.back().end());
   RowIds steps;
+  steps.reserve(count_steps(stretches));
   for (const Range stretch : stretches)
     for (Index t = stretch.first; t < stretch.end(); ++t) steps.push_back(RowId(t));
   return Samples().subset(std::move(steps));
@@ -91,8 +128,14 @@ DelayLines::DelayLines(const NarxStructure& structure) {
     for (Index k = 0; k < structure.n_exog; ++k) taps_.push_back({lag, structure.n_series + k});
 }
 
-template void read_channels(const Table&, const Scaling&, Index, View<float>, const std::string&);
-template void read_channels(const Table&, const Scaling&, Index, View<double>, const std::string&);
+template void read_channels(const Table&, Index, const Scaling&, Index, View<float>,
+                            const std::string&);
+template void read_channels(const Table&, Index, const Scaling&, Index, View<double>,
+                            const std::string&);
+template void read_steps(const std::vector<Recording>&, Index, Index, const Scaling&, View<float>,
+                         const std::string&);
+template void read_steps(const std::vector<Recording>&, Index, Index, const Scaling&, View<double>,
+                         const std::string&);
 template Tape<float> make_tape(const std::vector<Recording>&, const Scaling&, const std::string&);
 template Tape<double> make_tape(const std::vector<Recording>&, const Scaling&, const std::string&);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/function_ref.hpp"
 #include "data/rows.hpp"
 
 namespace ncfast {
@@ -36,15 +37,29 @@ void require_columns(const Table& table, Index cols, const std::string& name);
 void require_shapes(const std::vector<Recording>& recordings, Index n_series, Index n_exog,
                     const std::string& suffix = "");
 
-/// Writes the last `out.rows` rows of `table`, scaled as the channels from `first_channel`, to
-/// `out`.
+/// Writes the rows of `table` from `first_row` to the channels of `out` from `first_channel`,
+/// scaled.
 template <class T>
-void read_channels(const Table& table, const Scaling& channels, Index first_channel, View<T> out,
-                   const std::string& name);
+void read_channels(const Table& table, Index first_row, const Scaling& channels,
+                   Index first_channel, View<T> out, const std::string& name);
+
+/// Fills `out` with the scaled steps of recording `r`, from `first_step`.
+template <class T>
+void read_steps(const std::vector<Recording>& recordings, Index r, Index first_step,
+                const Scaling& channels, View<T> out, const std::string& suffix = "");
+
+/// Calls `body(steps, scratch)` in parallel on consecutive parts of a recording, of `size` steps.
+void for_parts(Index steps, Index size, double work_per_step,
+               FunctionRef<void(Range, Workspace&)> body);
 
 template <class T>
 Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& channels,
                   const std::string& suffix = "");
+
+Index count_steps(const std::vector<Range>& stretches);
+
+/// Cuts the last `share` off each stretch, and returns those ends. Fractions of a step carry over.
+std::vector<Range> cut_ends(std::vector<Range>& stretches, double share);
 
 /// The steps of all the stretches, as samples.
 Samples steps_of(const std::vector<Range>& stretches);
@@ -59,8 +74,8 @@ class DelayLines {
   Index lag(Index input) const { return taps_[input].lag; }
 
   /// Writes the inputs for step `t` of `tape` to the first `size()` values of `row`.
-  template <class S, class T>
-  void read(const Array<S>& tape, Index t, T* row) const {
+  template <class Steps, class T>
+  void read(const Steps& tape, Index t, T* row) const {
     for (const Tap& tap : taps_) *row++ = T(tape(t - tap.lag, tap.channel));
   }
 

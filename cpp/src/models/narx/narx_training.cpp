@@ -4,9 +4,9 @@
 
 #include "base/errors.hpp"
 #include "data/moments.hpp"
+#include "models/narx/narx_backtest.hpp"
 #include "models/narx/narx_linear.hpp"
 #include "models/narx/narx_objective.hpp"
-#include "train/trainer.hpp"
 
 namespace ncfast {
 namespace {
@@ -29,26 +29,6 @@ Scaling channel_scaling(const std::vector<Recording>& recordings) {
   return Scaling(std::move(mean), std::move(scale));
 }
 
-// Cuts the last `share` off each stretch, and returns those ends. Fractions of a step carry over.
-std::vector<Range> cut_ends(std::vector<Range>& stretches, double share) {
-  std::vector<Range> ends;
-  double owed = 0;
-  for (Range& stretch : stretches) {
-    owed += share * double(stretch.count);
-    const Index held = std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, stretch.count - 1);
-    owed -= double(held);
-    stretch.count -= held;
-    if (held > 0) ends.push_back({stretch.end(), held});
-  }
-  return ends;
-}
-
-double count_steps(const std::vector<Range>& stretches) {
-  double steps = 0;
-  for (const Range stretch : stretches) steps += double(stretch.count);
-  return steps;
-}
-
 Recipe plan(const NarxOptions& options, double steps, double weights, Index n_series) {
   const double residuals = steps * double(options.horizon * n_series);
   const bool noisy = options.dropout > 0 || options.input_noise > 0;
@@ -63,97 +43,6 @@ Recipe plan(const NarxOptions& options, double steps, double weights, Index n_se
                         : Index(uses_minibatches(recipe.solver) ? passes : 5 * passes);
   recipe.clip_norm = options.horizon > 1 ? 1 : 0;
   return recipe;
-}
-
-// Training starts from the linear model, with the hidden units' outgoing weights times `voice`.
-template <class T>
-void initialise(const NarxState<T>& state, const Array<double>& linear, Auto<double> range,
-                Parameters<T>& p, T voice = T(0.1)) {
-  state.network.initialise(p.data(), p.random, range);
-  const Layer& last = state.network.layers().back();
-  const View<T> outgoing = p[last.weights];
-  for (Index i = 0; i < outgoing.rows; ++i)
-    for (Index k = 0; k < outgoing.cols; ++k) outgoing(i, k) *= voice;
-  copy(linear.view(), p[last.biases]);
-  copy(linear.view().slice({1, linear.rows() - 1}), p[state.linear]);
-}
-
-// A fit on early steps, judged on the block that follows them.
-template <class T>
-class Backtest {
- public:
-  /// Cuts the last `share` off `stretches` as that block.
-  Backtest(const NarxState<T>& state, const Array<T>& tape, std::vector<Range>& stretches,
-           double share, const NarxOptions& options)
-      : state_(state),
-        judge_(bounded(tape, cut_ends(stretches, share), options)),
-        training_(bounded(tape, stretches, options)),
-        linear_(fit_linear(state.structure, tape, training_.samples())) {}
-
-  double judged_steps() const { return double(judge_.samples().size()); }
-
-  /// Hidden units grow when their pull on the loss exceeds alpha. Noise alone pulls about this
-  /// hard.
-  double pull_of_noise() const {
-    Parameters<T> p = state_.parameters;
-    initialise(state_, linear_, {}, p, T(0));
-    return std::sqrt(2 * training_.mean_loss(p.data()) * double(training_.samples().size()));
-  }
-
-  double loss(const NarxOptions& trial, const Recipe& recipe) const {
-    const auto start = [&](Parameters<T>& p) { initialise(state_, linear_, trial.init_range, p); };
-    Parameters<T> parameters = state_.parameters;
-    Report report;
-    minimise({training_, nullptr, start}, trial, recipe, Start::fresh, parameters, report);
-    return judge_.mean_loss(parameters.data());
-  }
-
- private:
-  NarxObjective<T> bounded(const Array<T>& tape, const std::vector<Range>& stretches,
-                           const NarxOptions& options) const {
-    const Samples steps = steps_of(stretches);
-    const Index most = std::max<Index>(2000, 4 * state_.parameters.layout.count());
-    Random fixed;
-    return {state_, tape, stretches, steps.subset(draw_rows(steps, most, fixed)), options};
-  }
-
-  const NarxState<T>& state_;
-  NarxObjective<T> judge_, training_;
-  Array<double> linear_;
-};
-
-// Tries ever weaker weight decay, from so much that only the linear path is left. A value must
-// clearly beat that linear model over the last two quarters of the time, and lose in neither. The
-// evidence would also credit patterns that do not last, such as the bends in a trend or a random
-// walk.
-template <class T>
-double choose_alpha(const NarxState<T>& state, const Array<T>& tape, std::vector<Range> stretches,
-                    NarxOptions trial, Recipe recipe) {
-  const Backtest<T> last(state, tape, stretches, 1.0 / 4, trial);
-  const Backtest<T> earlier(state, tape, stretches, 1.0 / 3, trial);
-  const double pull = last.pull_of_noise(), silencing = std::max(100 * pull, 1.0);
-  if (earlier.judged_steps() < 10) return silencing;
-  const std::initializer_list<double> factors{0.3, 0.1, 0.03, 3e-3, 1e-4, 1e-6};
-  recipe.max_iter = recipe.max_iter * 2 / 5;
-  trial.max_iter = trial.n_init = std::nullopt;
-  trial.callback = nullptr;
-  if (trial.max_time) *trial.max_time /= 2.0 * double(factors.size() + 1);
-
-  trial.alpha = silencing;
-  const double linear_last = last.loss(trial, recipe), linear_earlier = earlier.loss(trial, recipe);
-  const double margin = 0.5 / std::sqrt(last.judged_steps());
-  double best = silencing, lowest = linear_last;
-  for (const double factor : factors) {
-    trial.alpha = factor * pull;
-    const double loss = last.loss(trial, recipe);
-    if (loss < (1 - margin) * lowest) {
-      const double ratio = earlier.loss(trial, recipe) / linear_earlier;
-      if (ratio < 1.01 && (ratio + loss / linear_last) / 2 < 1 - margin)
-        lowest = loss, best = *trial.alpha;
-    }
-    if (loss > 1.5 * lowest) break;
-  }
-  return best;
 }
 
 }  // namespace
@@ -180,7 +69,7 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
   if (previous && !options.exog_lags) settled.exog_lags = shape.exog_lags;
   choose_lags(settled, tape, shape);
   std::vector<Range> stretches = tape.predictable(shape.reach());
-  const double steps = count_steps(stretches);
+  const auto steps = double(count_steps(stretches));
   if (options.hidden_layer_sizes)
     shape.hidden_layer_sizes = *options.hidden_layer_sizes;
   else if (!previous)
@@ -188,8 +77,9 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
   shape.activation = options.activation;
   require(!previous || (shape.lags == previous->structure.lags &&
                         shape.exog_lags == previous->structure.exog_lags &&
-                        shape.hidden_layer_sizes == previous->structure.hidden_layer_sizes),
-          "a fit that goes on from an earlier one needs the same lags and layer sizes");
+                        shape.hidden_layer_sizes == previous->structure.hidden_layer_sizes &&
+                        shape.activation == previous->structure.activation),
+          "a fit that goes on from an earlier one needs the same lags, layer sizes and activation");
   Layout<T> layout = state.build(options.layer_learning_rates.value_or(std::vector<double>()));
   if (previous)
     state.parameters.layout = std::move(layout);
@@ -212,7 +102,7 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
     require(!held_out.empty(),
             "early_stopping has no steps to hold out; pass y_val or turn it off");
   }
-  const NarxObjective<T> training(state, tape.values, stretches, steps_of(stretches), options);
+  NarxObjective<T> training(state, tape.values, stretches, steps_of(stretches), options);
   const NarxObjective<T> watched(state, (validation.empty() ? tape : own_validation).values,
                                  held_out, steps_of(held_out), options);
 
@@ -220,13 +110,23 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
   Array<double> linear;
   if (!previous) {
     linear = fit_linear(shape, tape.values, training.samples());
-    task.initialise = [&](Parameters<T>& p) { initialise(state, linear, options.init_range, p); };
+    task.initialise = [&](Parameters<T>& p) { state.initialise(linear, options.init_range, p); };
   }
   Recipe recipe = plan(options, steps, double(state.parameters.layout.count()), shape.n_series);
-  if (!options.alpha && !options.evidence && state.has_hidden() && !uses_minibatches(recipe.solver))
+  const bool backtests =
+      !options.alpha && !options.evidence && state.has_hidden() && !uses_minibatches(recipe.solver);
+  if (backtests)
     recipe.alpha = previous ? previous->parameters.choices.alpha
                             : choose_alpha(state, tape.values, stretches, options, recipe);
   minimise(task, options, recipe, previous ? Start::warm : Start::fresh, state.parameters, report);
+
+  // Under a weak decay, hidden units and the linear path can grow large and cancel. A forecast that
+  // strays from the data then saturates the units, and leaves an unstable path on its own.
+  const bool halted = report.stop_reason == "callback" || report.stop_reason == "max_time";
+  if (backtests && !previous && !halted && runs_away(state, tape.values, stretches, linear)) {
+    training.hold_feedback();
+    minimise(task, options, recipe, Start::fresh, state.parameters, report = {});
+  }
   return state;
 }
 

@@ -1,0 +1,20 @@
+// Trials of a NARX model against the linear one, on the training data.
+#pragma once
+
+#include "models/narx/narx_state.hpp"
+#include "train/trainer.hpp"
+
+namespace ncfast {
+
+/// The `alpha` for a fit to these `stretches` of `tape`, with the options of `trial`.
+template <class T>
+double choose_alpha(const NarxState<T>& state, const Array<T>& tape, std::vector<Range> stretches,
+                    NarxOptions trial, Recipe recipe);
+
+/// Whether forecasts of the trained `state`, disturbed by noise like the errors of the model
+/// `least_squares`, go far more wrong than that model's own.
+template <class T>
+bool runs_away(const NarxState<T>& state, const Array<T>& tape, const std::vector<Range>& stretches,
+               const Array<double>& least_squares);
+
+}  // namespace ncfast
