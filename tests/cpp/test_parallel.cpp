@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cmath>
+#include <filesystem>
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
 #include "base/blocks.hpp"
 
@@ -35,6 +37,25 @@ TEST(Parallel, RethrowsTheLowestFailureAndGoesOn) {
       }
   });
 }
+
+TEST(Parallel, ACallUsesNoMoreThreadsThanItAsksFor) {
+  for (const int threads : {4, 2, 1, 3})
+    with_threads(threads, 1e12, [&] { EXPECT_LE(threads_for(1e12), threads); });
+}
+
+#ifdef __linux__
+TEST(Parallel, HelpersEndWithTheThreadThatTheyHelp) {
+  const auto running = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  const auto before = running();
+  for (int i = 0; i < 20; ++i)
+    std::thread([] { with_threads(3, 1e12, [] { parallel_for(9, 1e12, [](Index) {}); }); }).join();
+  for (int wait = 0; wait < 1000 && running() > before + 3; ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_LE(running(), before + 3);  // LLVM's runtime keeps one team for later use.
+}
+#endif
 
 TEST(Parallel, SumsHaveTheSameBitsAtAnyThreadCount) {
   std::set<double> sums;

@@ -1,6 +1,6 @@
-// One OpenMP region lasts for a whole fit or prediction. Its first thread, the leader, runs the
-// algorithm and posts tasks; the others take them. There is no barrier: the leader takes over the
-// tasks of a helper that is not running, so contended cores cost little.
+// The calling thread, the leader, runs the algorithm and posts tasks; the helpers take them. It
+// never meets a barrier: it takes over the tasks of a helper that is not running, so contended
+// cores cost little.
 #include "base/parallel.hpp"
 
 #include <pthread.h>
@@ -11,7 +11,9 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
+#include <future>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <ncfast/model.hpp>
 #include <thread>
@@ -30,19 +32,15 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr double least_team_work = 4e6;  // Waking a thread takes tens of microseconds.
+[[maybe_unused]] constexpr double least_team_work =
+    4e6;                                 // Waking a thread takes tens of microseconds.
 constexpr double least_task_work = 3e5;  // Handing a task to one that is awake, about one.
 constexpr int spins_before_yield = 200;
 constexpr Index no_task = std::numeric_limits<Index>::max();
 
 void (*interrupt_check)() = nullptr;
 
-// A region's end does wait for every thread, for a whole time slice if one has no core. After such
-// a wait, short calls run alone for a while.
-constexpr double long_call_work = 2e9;
-std::atomic<Clock::time_point> crowded_until{};
-
-// libgomp hangs in a forked child if the parent has used it.
+// A forked child has none of its parent's helpers, and libgomp may hang in it.
 bool forked = false;
 [[maybe_unused]] const int at_fork = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
@@ -59,6 +57,13 @@ class Team {
   explicit Team(int size) : shares_(size) {}
 
   int size() const { return int(shares_.size()); }
+  /// How many threads the present call may use.
+  int allowed() const { return allowed_; }
+  void begin_call(int threads) {
+    allowed_ = threads;
+    now_ = Clock::now();
+    next_poll_ = {};
+  }
   bool resting() const { return now_ < rest_until_; }
 
   void run(Index count, int threads, FunctionRef<void(Index)> task) {
@@ -174,7 +179,12 @@ class Team {
     if (!ready()) {
       std::unique_lock<std::mutex> lock(mutex_);
       ++sleepers_;
-      wakeup_.wait(lock, ready);
+      if (!wakeup_.wait_for(lock, 50ms, ready)) {  // The call is probably over.
+        lock.unlock();
+        thread_scratch().trim();
+        lock.lock();
+        wakeup_.wait(lock, ready);
+      }
       --sleepers_;
     }
     return !dismissed_;
@@ -195,6 +205,7 @@ class Team {
   alignas(128) std::atomic<Index> unfinished_{0};
   const FunctionRef<void(Index)>* task_ = nullptr;
   alignas(128) Clock::time_point now_, next_poll_, rest_until_;
+  int allowed_ = 1;
   std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable wakeup_;
@@ -217,20 +228,52 @@ class Acting {
   Role saved_;
 };
 
-void serve(Team& team, int self, FunctionRef<void()> body, std::exception_ptr& error) {
-  const FlushDenormals mode;
-  const Acting acting({&team, self == 0, self != 0});
-  if (self == 0) {
-    try {
-      body();
-    } catch (...) {
-      error = std::current_exception();
-    }
-    team.dismiss();
-  } else {
-    team.help(self);
+#ifdef _OPENMP
+// One calling thread's helpers, kept from call to call. The end of an OpenMP region waits for every
+// thread, for a whole time slice if one has no core: ten times a short fit. So the region is opened
+// by a thread that only sleeps in it, in the place that OMP_PROC_BIND gives the leader.
+class Crew {
+ public:
+  explicit Crew(int size) : team_(size), host_([this] { host(); }) {}
+  ~Crew() {
+    team_.dismiss();
+    closed_.set_value();
+    host_.join();
   }
-  thread_scratch().trim();
+
+  static Team& of_this_thread(int size) {
+    constexpr auto close = [](Crew* crew) { forked ? void() : delete crew; };
+    thread_local std::unique_ptr<Crew, decltype(close)> crew(nullptr, close);
+    if (!crew || crew->team_.size() < size) crew.reset(new Crew(size));
+    crew->team_.begin_call(size);
+    return crew->team_;
+  }
+
+ private:
+  void host() {
+#pragma omp parallel num_threads(team_.size())
+    if (const int self = omp_get_thread_num(); self == 0) {
+      closing_.wait();
+    } else {
+      const FlushDenormals mode;
+      const Acting acting({&team_, false, true});
+      team_.help(self);
+    }
+  }
+
+  Team team_;
+  std::promise<void> closed_;
+  const std::future<void> closing_ = closed_.get_future();
+  std::thread host_;
+};
+#endif
+
+void lead(Team& team, FunctionRef<void()> body) {
+  struct Trim {
+    ~Trim() { thread_scratch().trim(); }
+  } at_the_end;
+  const Acting acting({&team, true, false});
+  body();
 }
 
 }  // namespace
@@ -247,37 +290,23 @@ bool has_openmp() { return false; }
 int default_threads() { return 1; }
 #endif
 
-void with_threads(std::optional<Index> n_threads, double work, FunctionRef<void()> body) {
-  if (role.team) {
-    const FlushDenormals mode;
-    return body();
-  }
-  const bool alone = work < least_team_work || forked || !has_openmp() ||
-                     (work < long_call_work && Clock::now() < crowded_until.load());
-  const Index size = alone ? 1 : n_threads ? *n_threads : default_threads();
-  Team team(int(std::clamp<Index>(size, 1, 1024)));
-  std::exception_ptr error;
-  if (team.size() == 1) {
-    serve(team, 0, body, error);
-  } else {
+void with_threads([[maybe_unused]] std::optional<Index> n_threads, [[maybe_unused]] double work,
+                  FunctionRef<void()> body) {
+  const FlushDenormals mode;
+  if (role.team) return body();
 #ifdef _OPENMP
-    Clock::time_point finished;
-#pragma omp parallel num_threads(team.size())
-    {
-      serve(team, omp_get_thread_num(), body, error);
-      if (omp_get_thread_num() == 0) finished = Clock::now();
-    }
-    const Clock::time_point now = Clock::now();
-    if (now - finished > 1ms)
-      crowded_until = now + std::min<Clock::duration>(50 * (now - finished), 1s);
-#endif
+  if (work >= least_team_work && !forked && !omp_in_parallel()) {
+    const Index size = std::min<Index>(n_threads ? *n_threads : default_threads(), 1024);
+    if (size > 1) return lead(Crew::of_this_thread(int(size)), body);
   }
-  if (error) std::rethrow_exception(error);
+#endif
+  Team alone(1);
+  lead(alone, body);
 }
 
 int threads_for(double work) {
   if (work < 2 * least_task_work || !role.team || role.in_task || role.team->resting()) return 1;
-  return int(std::min(double(role.team->size()), work / least_task_work));
+  return int(std::min(double(role.team->allowed()), work / least_task_work));
 }
 
 void parallel_for(Index count, double work, FunctionRef<void(Index)> task) {

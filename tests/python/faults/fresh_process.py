@@ -50,10 +50,9 @@ def main(order, *names):
     _fit_all(cases, "parent")
     signal.alarm(0)
     if os.fork():
-        os.wait()
+        print("the child ends with", os.wait()[1], flush=True)
     else:
         _fit_all(cases, "child")
-        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ def fresh_process(request):
 
 @for_cases()
 def test_fits_finish_across_a_fork_and_keep_denormals(case, fresh_process):
+    assert (fresh_process.returncode, fresh_process.stdout.splitlines()[-1:]) == (
+        0,
+        ["the child ends with 0"],
+    ), fresh_process.stderr
     for stage in ("parent", "child"):
         assert f"{case.name} {stage} keeps denormals" in fresh_process.stdout.splitlines(), (
             fresh_process.stderr
