@@ -50,9 +50,11 @@ def models():
         "lvq": brief(nc.LVQClassifier, 1, prototypes_per_class=1, rule="lvq1"),
         "mixture-classes": brief(nc.GaussianMixtureClassifier, 1, covariance_type="diag"),
         "experts": brief(nc.MixtureOfExpertsRegressor, 1, n_experts=2, solver="lbfgs", n_init=1),
-        "committee": nc.CommitteeClassifier(member, n_estimators=2, random_state=0),
+        "committee": nc.CommitteeClassifier(member, n_estimators=2, bootstrap=True, random_state=0),
         "boosting": nc.BoostingClassifier(member, n_estimators=2, random_state=0),
-        "committee-mlp": nc.CommitteeClassifier(network, n_estimators=2, random_state=0),
+        "committee-mlp": nc.CommitteeClassifier(
+            network, n_estimators=2, bootstrap=True, random_state=0
+        ),
         "boosting-mlp": nc.BoostingClassifier(network, n_estimators=2, random_state=0),
         "mlp-held-out": clone(network).set_params(early_stopping=True, class_weight="balanced"),
     }

@@ -45,6 +45,7 @@ void bind(py::module_& module) {
             m.fit(x, weights, x_val);
           },
           ReleaseGil())
+      .def("score", &Autoencoder<T>::score, ReleaseGil())
       .def("inverse_transform", &Autoencoder<T>::inverse_transform, ReleaseGil());
 }
 

@@ -11,6 +11,15 @@ from ncfast._labels import LabelCoder, as_labels, as_texts, from_texts
 from ncfast._tabular import Classifier
 
 
+def _blocks(rows: int) -> list[slice]:
+    """Sorting all the labels at once would take several times their size."""
+    return [slice(first, first + 2**16) for first in range(0, rows, 2**16)]
+
+
+def _classes_among(labels: Array) -> set[Any]:
+    return {label for block in _blocks(len(labels)) for label in np.unique(labels[block])}
+
+
 class ClassWeighted(Classifier):
     """Its core has the option `balance_classes`."""
 
@@ -36,7 +45,7 @@ class ClassWeighted(Classifier):
         """A key may name a class that this fold lacks, but not if it could be a misspelt one."""
         if labels.ndim == 1 and isinstance(self.class_weight, dict):
             named = set(self._factors())
-            classes = set(self.classes_ if self._resumes(partial) else np.unique(labels))
+            classes = set(self.classes_) if self._resumes(partial) else _classes_among(labels)
             if named - classes and classes - named:
                 strangers, unnamed = (
                     np.array(sorted(it)) for it in (named - classes, classes - named)
@@ -53,9 +62,11 @@ class ClassWeighted(Classifier):
             raise ValueError("class_weight needs one class label a row")
         if weights is not None and len(weights) != len(labels):
             return weights  # The core names the mismatch.
-        factor_of, (classes, codes) = self._factors(), np.unique(labels, return_inverse=True)
-        factors: Array = np.array([factor_of.get(label, 1.0) for label in classes])[codes]
-        return factors if weights is None else factors * weights
+        factor_of, factors = self._factors(), np.empty(len(labels))
+        for block in _blocks(len(labels)):
+            classes, codes = np.unique(labels[block], return_inverse=True)
+            factors[block] = np.array([factor_of.get(label, 1.0) for label in classes])[codes]
+        return factors if weights is None else np.multiply(factors, weights, out=factors)
 
     def _encode_own(self, parameters: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(self.class_weight, dict):

@@ -8,9 +8,8 @@ import numpy as np
 from ncfast._class_weight import ClassWeighted
 from ncfast._declare import option
 from ncfast._gradient import can_stream
-from ncfast._input import Array, Data, as_table, as_weights
+from ncfast._input import Array, Data, as_table, as_weights, weighted_table
 from ncfast._network import Network
-from ncfast._scores import determination_of_copy
 from ncfast._sklearn import available_if
 from ncfast._tabular import (
     VALUES,
@@ -188,7 +187,5 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
 
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The share of each feature's variance that `reconstruct` keeps, averaged over them."""
-        core = self._core_for(X)
-        return determination_of_copy(
-            X, lambda rows: core.respond(VALUES, as_table(rows)).reshape(rows.shape), sample_weight
-        )
+        share: float = self._core_for(X).score(*weighted_table(X, sample_weight))
+        return share

@@ -155,6 +155,8 @@ class Autoencoder : public WithOptions<Autoencoder<T>, Mlp<Unsupervised<T>>, Aut
 
   /// From codes (rows, n_components) to (rows, features) in raw units.
   Array<T> inverse_transform(const Table& codes) const;
+  /// The share of each feature's variance that the reconstruction keeps, averaged over them.
+  double score(const Table& x, const Table& sample_weight = {}) const;
 
   /// `Output::values` is the reconstruction.
   Index output_size(Output output) const override;

@@ -1,11 +1,21 @@
-// Weighting rows so that all classes count alike.
+// New weights for rows.
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <ncfast/dataset.hpp>
 
 namespace ncfast {
 
-/// The samples of `data`, with the same total weight shared equally between its classes.
+/// A row's weight in `T`, which takes less room; never rounded to zero.
+template <class T>
+T positive_as(double weight) {
+  return std::max(T(weight), std::numeric_limits<T>::min());
+}
+
+/// The samples of `data`, with the same total weight shared equally between its classes. The
+/// weights are held in `T`.
+template <class T>
 Samples balanced(const Dataset& data);
 
 }  // namespace ncfast

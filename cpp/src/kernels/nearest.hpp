@@ -46,6 +46,9 @@ struct NearestKernels {
                    const T* distance, const CellSums& sums);
 
   bool (*distances)(Interleaved<const T> prototypes, Metric metric, const T* row, T* out);
+  /// The Euclidean distance, not squared, from each of the `rows` to each prototype, into the
+  /// padded `out`. The rows have no gaps.
+  void (*lengths)(Interleaved<const double> prototypes, View<const double> rows, View<T> out);
   /// The place of the least of `count` padded values; -1 if none is finite.
   int (*least)(const T* values, Index count);
   /// Moves each prototype towards `row` at its rate in `values`, and in the same sweep over memory

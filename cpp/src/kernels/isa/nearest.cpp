@@ -154,6 +154,28 @@ bool distances(Interleaved<const T> prototypes, Metric metric, const T* row, T* 
 }
 
 template <class T>
+void lengths(Interleaved<const double> prototypes, View<const double> rows, View<T> out) {
+  using V = Vec<double>;
+  constexpr Index line = line_size<double>;
+  for_tile_rows<tile_rows(vectors_per_line)>(rows.rows, [&](auto height, Index first) {
+    for (Index k = 0; k < prototypes.count; k += line) {
+      const double* cells = prototypes.data + k * prototypes.features;
+      Tile<double, height(), vectors_per_line> tile;
+      tile.clear();
+      for (Index j = 0; j < prototypes.features; ++j)
+        tile.each([&](V& sum, int i, int lane) {
+          const V gap = load(cells + j * line + lane) - rows(first + i, j);
+          sum += gap * gap;
+        });
+      tile.each([&](V sum, int i, int lane) {
+        store(&out(first + i, k + lane),
+              __builtin_convertvector(vsqrt(sum), Vec<T, lanes<double>>));
+      });
+    }
+  });
+}
+
+template <class T>
 int least(const T* values, Index count) {
   using V = Vec<T>;
   V lowest = splat(infinity<T>), place = lowest;
@@ -236,9 +258,9 @@ void neighborhood(T* values, Index count, bool bubble, T sigma, T height) {
 template <class T>
 template <Isa>
 NearestKernels<T> NearestKernels<T>::build() {
-  return {ncfast::measure<T>,         ncfast::add_rows<T>,    ncfast::distances<T>,
-          ncfast::least<T>,           ncfast::move_all<T>,    ncfast::capped_sum<T>,
-          ncfast::plane_distances<T>, ncfast::neighborhood<T>};
+  return {ncfast::measure<T>,    ncfast::add_rows<T>,        ncfast::distances<T>,
+          ncfast::lengths<T>,    ncfast::least<T>,           ncfast::move_all<T>,
+          ncfast::capped_sum<T>, ncfast::plane_distances<T>, ncfast::neighborhood<T>};
 }
 
 NCFAST_BUILD_KERNELS(NearestKernels);

@@ -4,6 +4,7 @@
 #include <ncfast/boosting.hpp>
 #include <ncfast/mlp.hpp>
 
+#include "data/balance.hpp"
 #include "data/classes.hpp"
 #include "io/fields.hpp"
 #include "models/common/answers.hpp"

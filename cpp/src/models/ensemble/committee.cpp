@@ -3,6 +3,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
+#include "data/balance.hpp"
 #include "data/classes.hpp"
 #include "data/rows.hpp"
 #include "data/split.hpp"

@@ -1,7 +1,6 @@
 // The members of a committee or a boosted ensemble: making them, judging them and hearing them.
 #pragma once
 
-#include <limits>
 #include <ncfast/ensemble.hpp>
 
 #include "base/blocks.hpp"
@@ -11,12 +10,6 @@
 namespace ncfast {
 
 constexpr Index most_members = 100'000;
-
-/// A row's weight in `T`, which takes less room; never rounded to zero.
-template <class T>
-T positive_as(double weight) {
-  return std::max(T(weight), std::numeric_limits<T>::min());
-}
 
 template <class T>
 struct Members {

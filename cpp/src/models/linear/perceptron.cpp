@@ -76,11 +76,12 @@ class MarginBound {
 };
 
 // The rows to train on, and those held out, if any.
+template <class T>
 std::pair<Dataset, Dataset> split_rows(const PerceptronOptions& options, Dataset data, Start start,
                                        std::uint64_t seed) {
   require(!options.balance_classes || start != Start::partial,
           "partial_fit cannot know the class sizes that class_weight='balanced' needs");
-  if (options.balance_classes) data.samples = balanced(data);
+  if (options.balance_classes) data.samples = balanced<T>(data);
   GradientOptions holding;
   holding.early_stopping = options.early_stopping;
   holding.validation_fraction = options.validation_fraction;
@@ -187,7 +188,7 @@ struct Perceptron<T>::State {
 
   void train(const PerceptronOptions& options, const Dataset& all, const Scaling& input,
              Start start, Driver& driver, Report& report) {
-    const std::pair<Dataset, Dataset> split = split_rows(options, all, start, split_seed);
+    const std::pair<Dataset, Dataset> split = split_rows<T>(options, all, start, split_seed);
     const Dataset &data = split.first, &held_out = split.second;
     const Keep keep =
         start == Start::partial && options.keep == Keep::best ? Keep::average : options.keep;

@@ -18,6 +18,16 @@ bool corrects_errors(SupervisedRule rule) { return rule <= SupervisedRule::delta
 // The rate times |x|^2 that just cancels a row's error, where the unit is steepest.
 double full_step(Activation unit) { return unit == Activation::logistic ? 16 : 1; }
 
+// A linear unit's error is a bowl with no plateau, so a short patience loses next to nothing.
+Limits limits_for(SupervisedRule rule, const Samples& samples) {
+  if (rule == SupervisedRule::correlation) return {1, 0, 1, 1};
+  Limits limits = settling_limits(samples);
+  if (rule != SupervisedRule::widrow_hoff) return limits;
+  limits.tol = 1e-3;
+  limits.n_iter_no_change = std::clamp<Index>(200 / samples.size(), 2, 50);
+  return limits;
+}
+
 // Maps the range of the targets, and the one that `earlier` mapped, onto that of the units.
 Scaling spanning(const Dataset& data, Activation unit, const Scaling& earlier) {
   const double floor = unit == Activation::tanh ? -1 : 0;
@@ -173,8 +183,7 @@ void SingleLayerRegressor<T>::train(const Dataset& data, Start start) {
 
   const bool adds = rule == SupervisedRule::correlation;
   const Dataset rows = options.shuffle ? ready_to_shuffle(data) : data;
-  Driver driver(options, adds ? Limits{1, 0, 1, 1} : settling_limits(data.samples),
-                start == Start::partial);
+  Driver driver(options, limits_for(rule, data.samples), start == Start::partial);
   const double squares = mean_squared_length(inputs, this->input_) + bias;
   Report& report = this->report_;
   state_ =

@@ -5,6 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/determination.hpp"
 #include "models/common/answers.hpp"
 #include "models/mlp/state.hpp"
 #include "train/names.hpp"
@@ -260,6 +261,24 @@ Array<T> Autoencoder<T>::inverse_transform(const Table& codes) const {
     mlp.respond(trace.output(), out.view().slice(block));
   });
   return out;
+}
+
+template <class T>
+double Autoencoder<T>::score(const Table& x, const Table& sample_weight) const {
+  require_cells(x, "X");
+  this->require_features(x.cols);
+  const Samples samples(x.rows, sample_weight);
+  const Scaling unscaled(x.cols);
+  const auto compare = [&](Selection rows, Workspace& scratch) {
+    const View<T> copies = scratch.matrix<T>(rows.count, x.cols);
+    evaluate(Output::values, x, rows, copies, scratch);
+    return Compared{gather<double>(x, rows, unscaled, scratch), copies, Range{0, rows.count}};
+  };
+  const double work = this->work_per_row();
+  double share = 0;
+  on_threads_of(*this, double(x.rows) * work,
+                [&] { share = determination(x, samples, work, compare); });
+  return share;
 }
 
 template <class T>

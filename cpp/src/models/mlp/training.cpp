@@ -182,10 +182,10 @@ MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_cod
   follow_data(options, data, start, previous != nullptr, state, input);
 
   if (options.shuffle && uses_minibatches(plan.recipe.solver)) data = ready_to_shuffle(data);
-  if (options.balance_classes) data.samples = balanced(data);
+  if (options.balance_classes) data.samples = balanced<T>(data);
   const Split split = hold_out(options, start, data, state.parameters.split_seed);
   Dataset held_out = validation_rows(data, split);
-  if (data.validation && options.balance_classes) held_out.samples = balanced(held_out);
+  if (data.validation && options.balance_classes) held_out.samples = balanced<T>(held_out);
   data.samples = split.training;
   const MlpObjective<T> training(state, input, data, options.huber_delta);
   const MlpObjective<T> validation(state, input, held_out, options.huber_delta,

@@ -197,12 +197,9 @@ template <class T>
 void KMeans<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
                          Workspace& scratch) const {
   const View<double> block = gather<double>(x, rows, this->input_, scratch);
-  double* squared = scratch.take<double>(out.cols);
-  for (Index i = 0; i < rows.count; ++i) {
-    state().codebook.exact().distances(block.row(i), squared);
-    Eigen::Map<Eigen::ArrayX<T>>(out.row(i), out.cols) =
-        Eigen::Map<Eigen::ArrayXd>(squared, out.cols).sqrt().template cast<T>();
-  }
+  const View<T> distances = scratch.matrix<T>(rows.count, out.cols);
+  kernels<NearestKernels<T>>().lengths(state().codebook.exact().interleaved(), block, distances);
+  for (Index i = 0; i < rows.count; ++i) std::copy_n(distances.row(i), out.cols, out.row(i));
 }
 
 template <class T>

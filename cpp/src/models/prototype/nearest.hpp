@@ -52,11 +52,12 @@ class Prototypes {
   /// (prototypes, features)
   Array<double> values() const;
 
+  Interleaved<const T> interleaved() const { return {cells_.data(), size_, features_}; }
+
   /// Writes the distance to each prototype to `out`, which has room for `padded<T>(size())` values;
   /// its padding becomes infinity. False, with `out` unset, if the row is all gaps.
   bool distances(const T* row, T* out) const {
-    return kernels<NearestKernels<T>>().distances({cells_.data(), size_, features_}, metric_, row,
-                                                  out);
+    return kernels<NearestKernels<T>>().distances(interleaved(), metric_, row, out);
   }
   /// The least of such `distances`, after the caller has set any that are barred to infinity.
   Winner<T> least(const T* distances) const;
