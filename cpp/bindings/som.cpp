@@ -2,6 +2,7 @@
 
 #include "binding.hpp"
 #include "models/prototype/lattice.hpp"
+#include "train/names.hpp"
 
 namespace ncfast::python {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 Record structure_record(const SomStructure& structure) {
   Record record;
   record.set_vector("shape", std::vector{structure.rows, structure.cols});
-  record.set_text("topology", topology_names.begin()[int(structure.topology)]);
+  record.set_text("topology", name_of(structure.topology, topology_names));
   record.set_vector("sigma", structure.sigma);
   record.set_vector("learning_rate", structure.learning_rate);
   return record;
