@@ -307,3 +307,13 @@ def test_given_centres_and_widths_survive_a_file(tmp_path):
     loaded = ncfast.load(tmp_path / "model")
     assert_array_equal(loaded.widths_, [[0.5] * 3, [2.0] * 3])
     assert_array_equal(loaded.fit(X, y).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "change", [{"kernel": "thin_plate"}, {"degree": 2}, {"width_mode": "per_center"}], ids=str
+)
+def test_a_warm_start_refuses_other_functions(change):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = RBFRegressor(5, fine_tune=True, warm_start=True, max_iter=2).fit(X, X[:, 0] ** 2)
+    with pytest.raises(ValueError, match=f"needs the same .*{next(iter(change))}"):
+        model.set_params(**change).fit(X, X[:, 0] ** 2)

@@ -35,12 +35,20 @@ Scaling target_scaling(const RbfOptions& options, const Dataset& data) {
   return Scaling(std::vector<double>(data.y.cols), std::move(scale));
 }
 
+bool same_functions(const RbfOptions& options, const RbfChoices& fitted) {
+  return options.kernel == fitted.kernel &&
+         options.degree.value_or(fitted.degree) == fitted.degree &&
+         options.width_mode.value_or(fitted.width_mode) == fitted.width_mode;
+}
+
 RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfState* previous,
                    Scaling& input, Report& report) {
   require(options.fine_tune || !options.evidence, "alpha='evidence' needs fine_tune=True");
   if (options.fine_tune) require_local(data.samples, "fine_tune", "turn it off");
   if (options.centers == RbfCenters::all)
     require_local(data.samples, "centers='all'", "use centers='kmeans'");
+  require(!previous || same_functions(options, previous->choices),
+          "a fit that goes on from an earlier one needs the same kernel, degree and width_mode");
   if (!previous) {
     const Moments moments = measure(data.x, data.samples);
     input = options.standardize ? moments.standardizing() : moments.centring();
