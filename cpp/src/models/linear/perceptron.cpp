@@ -54,25 +54,26 @@ class MarginBound {
         row_length_(std::sqrt(mean_squared_length(learner.inputs, input))) {}
 
   /// Takes note of a pass whose wrong rows had this summed weight.
-  void add_pass(double wrong) { corrections_ += learner_.rate * wrong, ++passes_; }
-
-  bool hopeless() const {
+  bool hopeless_after(double wrong) {
     constexpr Index least_passes = 10;     // The kept weights need these to settle.
     constexpr double least_margin = 1e-3;  // As a share of a typical row's length.
+    corrections_ += learner_.rate * wrong;
     double squares = 0;
     for (Index unit = 0; unit < start_.rows(); ++unit)
       for (Index i = 0; i < start_.cols(); ++i)
         squares += std::pow(learner_.weights(unit, i) - start_(unit, i), 2);
     const double widest = std::sqrt(double(start_.rows()) * squares) / corrections_;
+    // Any stretch of passes gives a bound. A later one leaves out the weights' early growth.
+    if (++passes_ == next_start_) start_ = learner_.weights, corrections_ = 0, next_start_ *= 4;
     return passes_ >= least_passes && widest < least_margin * row_length_;
   }
 
  private:
   const Learner<T>& learner_;
-  const PaddedMatrix<T> start_;
+  PaddedMatrix<T> start_;
   const double row_length_;
   double corrections_ = 0;
-  Index passes_ = 0;
+  Index passes_ = 0, next_start_ = 4;
 };
 
 // The rows to train on, and those held out, if any.
@@ -205,8 +206,8 @@ struct Perceptron<T>::State {
       mistakes = pass(lesson, data, input, options.shuffle);
       keep_weights(keep, data, input, least_error);
       if (mistakes == 0) return Pass{0, options.tol != 0.0 ? "separated" : nullptr};
-      margin.add_pass(mistakes * data.samples.total_weight());
-      return Pass{mistakes, gives_up && margin.hopeless() ? "inseparable" : nullptr};
+      const double wrong = mistakes * data.samples.total_weight();
+      return Pass{mistakes, gives_up && margin.hopeless_after(wrong) ? "inseparable" : nullptr};
     };
     if (held_out.samples.size() > 0) {
       loop.validation_loss = [&] { return errors({layer}, held_out, input)[0]; };
