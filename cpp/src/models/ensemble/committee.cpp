@@ -15,31 +15,34 @@
 namespace ncfast {
 namespace {
 
-// How often each table row is drawn. Each class is drawn from on its own, so that no member misses
-// one.
-std::vector<std::uint8_t> draw_counts(const Dataset& data, const Samples& samples, Random& random) {
+// For each table row, `weigh(row, times drawn)`. Each class is drawn from on its own, so that no
+// member misses one.
+template <class Weigh>
+Table draw_weights(const Dataset& data, const Samples& samples, Random& random, Weigh weigh) {
   const Strata strata(data, samples);
-  std::vector<std::uint8_t> by_stratum(samples.size()), by_row(data.x.rows);
+  std::vector<std::uint8_t> times(samples.size());  // Class by class.
   std::vector<Index> next;
   Index first = 0;
   for (const Index size : strata.sizes()) {
-    for (Index draw = 0; draw < size; ++draw) ++by_stratum[first + random.below(size)];
+    for (Index draw = 0; draw < size; ++draw) ++times[first + random.below(size)];
     next.push_back(std::exchange(first, first + size));
   }
   const Selection rows = samples.rows();
-  for (Index i = 0; i < rows.count; ++i) by_row[rows[i]] = by_stratum[next[strata.of(rows[i])]++];
-  return by_row;
+  std::vector<decltype(weigh(0, 0))> weights(data.x.rows);
+  for (Index i = 0; i < rows.count; ++i)
+    if (const std::uint8_t drawn = times[next[strata.of(rows[i])]++])
+      weights[rows[i]] = weigh(rows[i], drawn);
+  return Table::owning(std::move(weights));
 }
 
 template <class T>
 Samples bootstrap(const Dataset& data, const Samples& samples, Random& random) {
-  std::vector<std::uint8_t> counts = draw_counts(data, samples, random);
-  if (!samples.weighted()) return Samples(data.x.rows, Table::owning(std::move(counts)));
-  std::vector<T> weights(data.x.rows);
-  for (Index row = 0; row < data.x.rows; ++row)
-    if (counts[row] > 0) weights[row] = positive_as<T>(counts[row] * samples.weight(row));
-  counts = std::vector<std::uint8_t>();
-  return Samples(data.x.rows, Table::owning(std::move(weights)));
+  const auto counted = [](Index, std::uint8_t times) { return times; };
+  const auto weighed = [&](Index row, int times) {
+    return positive_as<T>(times * samples.weight(row));
+  };
+  return Samples(data.x.rows, samples.weighted() ? draw_weights(data, samples, random, weighed)
+                                                 : draw_weights(data, samples, random, counted));
 }
 
 // Each member in training holds its own weights and list of rows. On a large table, so few train at
