@@ -102,7 +102,6 @@ void bind_base(py::module_& module) {
            [](const Model& m) { return m.report().validation_loss_curve.values(); })
       .def("converged", [](const Model& m) { return m.report().converged; })
       .def("stop_reason", [](const Model& m) { return m.report().stop_reason; })
-      .def("__deepcopy__", [](const Model& m, py::handle) { return m.clone(); })
       .def("__reduce__", [](const Model& m) {
         return py::make_tuple(py::module_::import("ncfast._files").attr("core_from_bytes"),
                               py::make_tuple(py::bytes(m.to_bytes())));

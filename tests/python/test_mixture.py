@@ -1,6 +1,5 @@
 """Gaussian mixtures, against scikit-learn, a NumPy twin and known distributions."""
 
-import copy
 import pickle
 
 import matplotlib.pyplot as plt
@@ -291,35 +290,35 @@ def test_a_stream_learns_as_well_as_one_fit(kind, batch):
     assert model.score(X) > whole.score(X) - 0.02
 
 
-def test_a_copy_resumes_a_stream_exactly_and_so_does_a_pickle_after_its_start():
+def test_a_stream_resumes_through_pickle_and_then_forgets_its_rows():
     X = with_gaps(blobs(1500)[0])
-    plain, copied = GaussianMixture(3, random_state=0), GaussianMixture(3, random_state=0)
-    for number, batch in enumerate(np.split(X, 15)):
+    plain, pickled = GaussianMixture(3, random_state=0), GaussianMixture(3, random_state=0)
+    for batch in np.split(X, 15):
         plain.partial_fit(batch)
-        copied.partial_fit(batch)
-        copied = copy.deepcopy(copied) if number < 10 else pickle.loads(pickle.dumps(copied))
-    assert_allclose(copied.covariances_, plain.covariances_, 1e-12)
+        pickled = pickle.loads(pickle.dumps(pickled.partial_fit(batch)))
+    assert_allclose(pickled.covariances_, plain.covariances_, 1e-12)
+    assert len(pickle.dumps(plain)) < 6000
 
 
-@pytest.mark.parametrize("pickled", [False, True])
-def test_a_model_saved_early_in_a_stream_holds_no_rows_and_resumes(pickled, tmp_path):
+def test_a_file_saved_early_in_a_stream_holds_no_rows_and_resumes(tmp_path):
     X = blobs(1500)[0]
     plain = GaussianMixture(3, random_state=0).partial_fit(X[:100])
     plain.save(tmp_path / "model")
-    contents = pickle.dumps(plain) if pickled else (tmp_path / "model").read_bytes()
+    contents = (tmp_path / "model").read_bytes()
     assert not any(cell.tobytes() in contents for cell in X[:100].flat)
-    loaded = pickle.loads(contents) if pickled else ncfast.load(tmp_path / "model")
+    loaded = ncfast.load(tmp_path / "model")
     for batch in np.split(X[100:], 14):
         plain.partial_fit(batch)
         loaded.partial_fit(batch)
     assert loaded.score(X) == pytest.approx(plain.score(X), abs=0.02)
 
 
-def test_a_restored_stream_keeps_distant_columns_and_invents_no_unseen_one():
+def test_a_restored_stream_keeps_distant_columns_and_invents_no_unseen_one(tmp_path):
     X = np.random.default_rng(0).normal([1e9, 100], size=(600, 2))
     model = GaussianMixture(1, dtype="float32").partial_fit(X[:300] * [1, np.nan])
     for _ in range(2):
-        model = pickle.loads(pickle.dumps(model))
+        model.save(tmp_path / "model")
+        model = ncfast.load(tmp_path / "model")
     model.partial_fit(X[300:])
     assert_allclose(model.means_[0], [1e9, 100], rtol=0, atol=0.3)
     assert_allclose(model.covariances_[0], np.eye(2), atol=0.3)

@@ -139,7 +139,7 @@ M load(const std::string& path) {
                               ", not the class that was asked for");
 }
 
-/// Sets a function that long calls run about 20 times a second, on the calling thread. It stops
+/// Sets a function that long calls run about 25 times a second, on the calling thread. It stops
 /// the call by throwing. Set it before any model is in use.
 void set_interrupt_check(void (*check)());
 

@@ -36,6 +36,9 @@ struct Report {
   bool converged = false;       ///< False when a limit or the callback ended the fit.
   /// "max_iter", "max_time", "callback", "tol", "early_stopping", or a reason of the model's own.
   std::string stop_reason;
+
+  /// Whether the user's callback or time limit ended the fit.
+  bool halted() const { return stop_reason == "callback" || stop_reason == "max_time"; }
 };
 
 }  // namespace ncfast

@@ -46,7 +46,11 @@ void walk_blocks(Range range, Index block_size, FunctionRef<void(Range, Workspac
 }
 
 void for_blocks(Index rows, double work_per_row, FunctionRef<void(Range, Workspace&)> body) {
-  const Index size = block_rows(work_per_row);
+  for_blocks(rows, block_rows(work_per_row), work_per_row, body);
+}
+
+void for_blocks(Index rows, Index size, double work_per_row,
+                FunctionRef<void(Range, Workspace&)> body) {
   const Index tasks = std::min<Index>(divide_up(rows, size), 256);
   parallel_for(tasks, double(rows) * work_per_row,
                [&](Index task) { walk_blocks(share_of(rows, tasks, task, size), size, body); });

@@ -32,6 +32,9 @@ void walk_blocks(Range range, Index block_size, FunctionRef<void(Range, Workspac
 
 /// The same for `rows` rows, in parallel.
 void for_blocks(Index rows, double work_per_row, FunctionRef<void(Range, Workspace&)> body);
+/// In blocks of a given size.
+void for_blocks(Index rows, Index block_size, double work_per_row,
+                FunctionRef<void(Range, Workspace&)> body);
 
 /// Sums `size` statistics over `rows` rows, in parallel. `body(chunk, sums)` adds the statistics of
 /// a chunk (a few thousand rows, unless `size` is huge) to `sums`, which starts on a cache line.

@@ -48,7 +48,8 @@ std::string show(const Value& value) {
   if (std::holds_alternative<std::monostate>(value)) return "None";
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
   if (const auto* integer = std::get_if<std::int64_t>(&value)) return join(*integer);
-  if (const auto* real = std::get_if<double>(&value)) return join(*real);
+  if (const auto* real = std::get_if<double>(&value))  // A whole one must not look like an integer.
+    return join(*real, std::abs(*real) < 1e6 && *real == std::floor(*real) ? ".0" : "");
   if (const auto* text = std::get_if<std::string>(&value)) return "'" + *text + "'";
   const std::optional<Array<double>> array = numbers(value);
   if (!array) return "a list of texts or models";

@@ -164,7 +164,7 @@ void train_on_minibatches(SettledFit<T> fit, Parameters<T>& parameters, Report& 
       if (attempt == 0) return;
       if (best && loss >= best->loss) break;
       best = Run{loss, parameters, report};
-      if (report.stop_reason == "callback" || report.stop_reason == "max_time") break;
+      if (report.halted()) break;
     } catch (const Diverged&) {
       if (best) break;
     }

@@ -92,9 +92,12 @@ std::unique_ptr<Model> from_record(const Record& record) {
 
 std::string Model::to_bytes() const { return encode_file(record()); }
 
+// A model keeps under "unsaved" what it may hold in memory but should not give away in a file.
 void Model::save(const std::string& path) const {
   require_fitted();
-  replace_file(path, to_bytes());
+  Record contents = record();
+  if (contents.has("unsaved")) contents.set("unsaved", {});
+  replace_file(path, encode_file(contents));
 }
 
 std::unique_ptr<Model> from_bytes(std::string_view bytes) {

@@ -94,8 +94,7 @@ void learn(const Lesson<T>& lesson, const Dataset& sample, LvqState<T>& state, R
     train(lesson, state, report);
     // Under a limit, or at a low rate, the errors are those of an unlucky start.
     const Parameters<T>& p = state.parameters;
-    if (report.stop_reason == "callback" || report.stop_reason == "max_time" ||
-        p.rate_factor * p.choices.learning_rate_init < 1e-3 ||
+    if (report.halted() || p.rate_factor * p.choices.learning_rate_init < 1e-3 ||
         state.error_rate(p.data(), sample) <= tolerable)
       return;
     start.rate_factor = p.rate_factor / 10;

@@ -37,10 +37,6 @@ void split(Gaussians& g, Index donor, Index k) {
   g.weights[donor] = g.weights[k] = (g.weights[donor] + g.weights[k]) / 2;
 }
 
-bool was_halted(const Report& report) {
-  return report.stop_reason == "callback" || report.stop_reason == "max_time";
-}
-
 }  // namespace
 
 template <class T>
@@ -264,7 +260,7 @@ typename MixtureFitter<T>::Run MixtureFitter<T>::run_with_reseeding(FittedMixtur
     reseeded.density = {std::move(g), scaling_};
     reseeded.report = {};
     Run next = run_em(std::move(reseeded));
-    if (was_halted(next.report)) {
+    if (next.report.halted()) {
       first.report.stop_reason = next.report.stop_reason;
       break;
     }
@@ -284,7 +280,7 @@ FittedMixture<T> MixtureFitter<T>::fit(const std::vector<Index>& sizes,
   for (const Index size : sizes) {
     Run run = driver_.best_of([&] { return run_with_reseeding(start(size, spread)); });
     path.insert(path.end(), {double(size), run.bic});
-    const bool halted = was_halted(run.report);
+    const bool halted = run.report.halted();
     const std::string reason = run.report.stop_reason;
     if (!best || rank(run) < rank(*best)) best = std::move(run);
     if (!halted) continue;

@@ -33,7 +33,7 @@ void hold_rows(MixtureState<T>& state, const Dataset& batch, const RowIds& rows)
   });
 }
 
-// Draws from the mixture take the place of the rows that its record left out. They are made in
+// Draws from the mixture take the place of the rows that its file left out. They are made in
 // double, as raw values may lie too far from zero for a float.
 template <class T>
 void hold_stand_ins(MixtureState<T>& state, Index count) {
@@ -99,6 +99,16 @@ void step(MixtureState<T>& state, const GaussianMixtureOptions& options, const D
 template <class T>
 void MixtureState<T>::write(Record& record) const {
   FittedMixture<T>::write(record);
+  // Arrays in a record are finite, so the gaps are stored apart.
+  std::vector<double> cells = held_cells;
+  std::vector<std::uint8_t> gaps;
+  for (double& cell : cells)
+    if (gaps.emplace_back(std::isnan(cell))) cell = 0;
+  Record held;
+  held.set_vector("cells", cells);
+  held.set_vector("gaps", gaps);
+  held.set_vector("weights", held_weights);
+  record.set_child("unsaved", std::move(held));
   record.set_integer("held_rows", length(held_weights) + rows_left_out);
   const std::vector<Index> unseen = find_unseen_columns(*this);
   if (!unseen.empty()) record.set_vector("unseen_columns", unseen);
@@ -107,7 +117,16 @@ void MixtureState<T>::write(Record& record) const {
 template <class T>
 MixtureState<T> MixtureState<T>::read(const Record& record, const Scaling& scaling) {
   MixtureState state{FittedMixture<T>::read(record, scaling), {}, {}, 0, {}};
-  state.rows_left_out = record.integer("held_rows", 0, 1 << 30);
+  if (record.has("unsaved") && !std::holds_alternative<std::monostate>(record.at("unsaved"))) {
+    const Record& held = record.child("unsaved");
+    state.held_weights = held.vector<double>("weights");
+    const Index cells = length(state.held_weights) * scaling.size();
+    state.held_cells = held.vector<double>("cells", cells);
+    const std::vector<std::uint8_t> gaps = held.vector<std::uint8_t>("gaps", cells);
+    for (Index i = 0; i < cells; ++i)
+      if (gaps[i]) state.held_cells[i] = std::nan("");
+  }
+  if (state.held_weights.empty()) state.rows_left_out = record.integer("held_rows", 0, 1 << 30);
   if (record.has("unseen_columns"))
     state.unseen_columns = read_sizes(record, "unseen_columns", 0, scaling.size() - 1);
   return state;

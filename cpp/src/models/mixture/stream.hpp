@@ -10,10 +10,10 @@ struct MixtureState : FittedMixture<T> {
   /// The first rows of a stream in the user's units, and their weights. EM cannot recover from a
   /// start on a handful of rows, so the mixture is fitted afresh as they grow. Empty after that.
   std::vector<double> held_cells, held_weights;
-  /// How many were held when the model was recorded. A file or pickle never has the rows.
+  /// How many were held when the model was saved; a file does not keep the rows themselves.
   Index rows_left_out = 0;
-  std::vector<Index>
-      unseen_columns;  ///< NaN in all of those, so the mixture knows nothing of them.
+  /// Those that were NaN in all of these rows, so that the mixture knows nothing of them.
+  std::vector<Index> unseen_columns;
 
   void write(Record& record) const;
   static MixtureState read(const Record& record, const Scaling& scaling);

@@ -48,7 +48,7 @@ void predict_steps(const NarxState<T>& narx, const std::vector<Recording>& recor
   const Index reach = narx.structure.reach(), cols = channels.size();
   const double work = narx.network.work_per_row();
   const Index block_size = block_rows(work), size = 4 * std::max(block_size, reach);
-  for_parts(recordings[r].y.rows, size, work, [&](Range part, Workspace& shared) {
+  for_blocks(recordings[r].y.rows, size, work, [&](Range part, Workspace& shared) {
     const Index origin = std::max<Index>(part.first - reach, 0), rows = part.end() - origin;
     const View<T> window{shared.take<T>(rows * cols), rows, cols, cols};
     read_steps(recordings, r, origin, channels, window);

@@ -65,13 +65,6 @@ void read_steps(const std::vector<Recording>& recordings, Index r, Index first_s
   read_channels(exog, first_step, channels, y.cols, out, table_name("exog" + suffix, r, count));
 }
 
-void for_parts(Index steps, Index size, double work_per_step,
-               FunctionRef<void(Range, Workspace&)> body) {
-  const Index tasks = std::min<Index>(divide_up(steps, size), 256);
-  parallel_for(tasks, double(steps) * work_per_step,
-               [&](Index task) { walk_blocks(share_of(steps, tasks, task, size), size, body); });
-}
-
 template <class T>
 Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& channels,
                   const std::string& suffix) {
@@ -86,7 +79,7 @@ Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& chann
   tape.values = Array<T>(steps, channels.size());
   for (Index r = 0; r < length(recordings); ++r) {
     const View<T> own = tape.values.view().slice(tape.recordings[r]);
-    for_parts(own.rows, 1024, 40.0 * double(own.cols), [&](Range part, Workspace&) {
+    for_blocks(own.rows, 1024, 40.0 * double(own.cols), [&](Range part, Workspace&) {
       read_steps(recordings, r, part.first, channels, own.slice(part), suffix);
     });
   }

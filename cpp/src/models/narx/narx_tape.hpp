@@ -48,10 +48,6 @@ template <class T>
 void read_steps(const std::vector<Recording>& recordings, Index r, Index first_step,
                 const Scaling& channels, View<T> out, const std::string& suffix = "");
 
-/// Calls `body(steps, scratch)` in parallel on consecutive parts of a recording, of `size` steps.
-void for_parts(Index steps, Index size, double work_per_step,
-               FunctionRef<void(Range, Workspace&)> body);
-
 template <class T>
 Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& channels,
                   const std::string& suffix = "");

@@ -122,8 +122,8 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
 
   // Under a weak decay, hidden units and the linear path can grow large and cancel. A forecast that
   // strays from the data then saturates the units, and leaves an unstable path on its own.
-  const bool halted = report.stop_reason == "callback" || report.stop_reason == "max_time";
-  if (backtests && !previous && !halted && runs_away(state, tape.values, stretches, linear)) {
+  if (backtests && !previous && !report.halted() &&
+      runs_away(state, tape.values, stretches, linear)) {
     training.hold_feedback();
     minimise(task, options, recipe, Start::fresh, state.parameters, report = {});
   }

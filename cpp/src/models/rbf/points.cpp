@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/blocks.hpp"
 #include "data/classes.hpp"
@@ -10,19 +9,26 @@
 namespace ncfast::rbf {
 namespace {
 
-// Collects rows of one width.
-class RowList {
- public:
-  explicit RowList(Index cols) : cols_(cols) {}
-  void add(const double* row) { values_.insert(values_.end(), row, row + cols_); }
-  Array<double> array() const {
-    return Array<double>(View<const double>{values_.data(), length(values_) / cols_, cols_, cols_});
-  }
+Array<double> pick(View<const double> from, const std::vector<Index>& rows) {
+  Array<double> picked(length(rows), from.cols);
+  for_blocks(picked.rows(), 20.0 * double(from.cols), [&](Range block, Workspace&) {
+    for (Index i = block.first; i < block.end(); ++i)
+      std::copy_n(from.row(rows[i]), from.cols, picked.view().row(i));
+  });
+  return picked;
+}
 
- private:
-  Index cols_;
-  std::vector<double> values_;
-};
+// Lexicographic and stable. The first cell, which nearly always decides, is kept beside the index.
+std::vector<std::pair<double, Index>> sorted_rows(View<const double> table) {
+  std::vector<std::pair<double, Index>> order;
+  for (Index i = 0; i < table.rows; ++i) order.emplace_back(table(i, 0), i);
+  std::stable_sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
+    if (a.first != b.first) return a.first < b.first;
+    const double *left = table.row(a.second), *right = table.row(b.second);
+    return std::lexicographical_compare(left, left + table.cols, right, right + table.cols);
+  });
+  return order;
+}
 
 }  // namespace
 
@@ -43,37 +49,28 @@ Points Points::collect(const Problem& problem) {
   const Samples& samples = problem.data.samples;
   const Index d = problem.input.size(), width = d + problem.outputs();
   Array<double> table(samples.size(), width);
-  walk_blocks({0, samples.size()}, 96, [&](Range block, Workspace& scratch) {
+  for_blocks(samples.size(), 60.0 * double(width), [&](Range block, Workspace& scratch) {
     const Selection rows = samples.rows().slice(block);
     copy(problem.inputs_of(rows, scratch), table.view().slice(block).columns({0, d}));
     copy(problem.targets_of(rows, scratch), table.view().slice(block).columns({d, width - d}));
   });
   const auto row = [&](Index i) { return table.view().row(i); };
-  std::vector<Index> order(samples.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
-    return std::lexicographical_compare(row(a), row(a + 1), row(b), row(b + 1));
-  });
 
   Points points;
-  RowList inputs(d), targets(width - d);
-  Index point = -1;
+  std::vector<Index> inputs, targets;
   const double* last = nullptr;
-  for (const Index i : order) {
+  for (const auto& [first_cell, i] : sorted_rows(table.view())) {
     const Index agreeing = last ? std::mismatch(row(i), row(i + 1), last).first - row(i) : 0;
-    if (agreeing < d) {
-      ++point;
-      inputs.add(row(i));
-    }
+    if (agreeing < d) inputs.push_back(i);
     if (agreeing < width) {
-      points.observations.push_back({point, 0});
-      targets.add(row(i) + d);
+      points.observations.push_back({length(inputs) - 1, 0});
+      targets.push_back(i);
     }
     points.observations.back().weight += samples.weight(samples.rows()[i]);
     last = row(i);
   }
-  points.x = inputs.array();
-  points.observed = targets.array();
+  points.x = pick(table.view().columns({0, d}), inputs);
+  points.observed = pick(table.view().columns({d, width - d}), targets);
   points.average();
   return points;
 }
@@ -81,20 +78,16 @@ Points Points::collect(const Problem& problem) {
 Points Points::thinned(Index most, Random& random) const {
   if (size() <= most) return *this;
   Points part;
-  RowList inputs(x.cols()), targets(y.cols());
-  std::vector<Index> place(size(), -1);
-  Index kept = 0;
-  for (const Index point : draw_places(size(), most, random)) {
-    place[point] = kept++;
-    inputs.add(&x(point, 0));
-  }
+  const std::vector<Index> kept = draw_places(size(), most, random);
+  std::vector<Index> place(size(), -1), targets;
+  for (Index i = 0; i < length(kept); ++i) place[kept[i]] = i;
   for (Index o = 0; o < length(observations); ++o) {
     if (place[observations[o].point] < 0) continue;
     part.observations.push_back({place[observations[o].point], observations[o].weight});
-    targets.add(&observed(o, 0));
+    targets.push_back(o);
   }
-  part.x = inputs.array();
-  part.observed = targets.array();
+  part.x = pick(x.view(), kept);
+  part.observed = pick(observed.view(), targets);
   part.average();
   return part;
 }
