@@ -117,7 +117,7 @@ def make_data(name, rows, columns, classes, dtype, container):
 def seconds(call):
     """Return the least time of up to ten calls: at least two, unless one is slow."""
     times = []
-    while len(times) < 10 and sum(times) < (0.02 if len(times) > 1 else 0.2):
+    while len(times) < 10 and sum(times) < (0.02 if len(times) > 1 else 1):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -42,16 +42,20 @@ class Ncfast:
         return workload.job(data, self.n_threads)
 
 
-@contextmanager
-def data_file(workload: Workload) -> Iterator[Path]:
-    """Write the workload's data to a temporary file, so that making it is in no one's memory."""
-    arrays: dict[str, Any] = {
+def typed_data(workload: Workload) -> dict[str, Any]:
+    """Return the workload's data, with its floats in the workload's type."""
+    return {
         name: array.astype(workload.dtype) if array.dtype.kind == "f" else array
         for name, array in workload.make_data().items()
     }
+
+
+@contextmanager
+def data_file(workload: Workload) -> Iterator[Path]:
+    """Write the workload's data to a temporary file, so that making it is in no one's memory."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.npz")
-        np.savez(path, **arrays)
+        np.savez(path, **typed_data(workload))
         yield path
 
 
@@ -72,7 +76,8 @@ def _peak_memory_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _MAXRSS_PER_MB
 
 
-def _seconds(job: Job) -> float:
+def seconds_to_run(job: Job) -> float:
+    """Time one call."""
     start = time.perf_counter()
     job.run()
     return time.perf_counter() - start
@@ -87,5 +92,5 @@ def _measure_here(
     memory_before = _peak_memory_mb()
     result = job.run()
     memory_mb = _peak_memory_mb() - memory_before
-    seconds = statistics.median(_seconds(job) for _ in range(repeats))
+    seconds = statistics.median(seconds_to_run(job) for _ in range(repeats))
     return Measurement(seconds, workload.loss(data, job.output(result)), memory_mb)
