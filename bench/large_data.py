@@ -115,7 +115,10 @@ def compare_times(folder, chosen):
         print(f"{'':16}{'in memory':>10}{'Dask':>10}{'ratio':>8}   on {cores} cores")
         for name, model in models()[0].items():
             if chosen(name):
-                local, remote = seconds_to_fit(model, *arrays), seconds_to_fit(model, *lazy)
+                turns = [
+                    [seconds_to_fit(model, *data) for data in (arrays, lazy)] for _ in range(3)
+                ]
+                local, remote = np.median(turns, axis=0)
                 print(f"{name:16}{local:8.2f} s{remote:8.2f} s{remote / local:8.2f}", flush=True)
 
 

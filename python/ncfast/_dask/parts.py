@@ -28,7 +28,9 @@ def take_census(span: range, labels: Data, sample_weight: Data) -> Census:
         keeper = _core.Keeper(len(span), weights)
         if labels is not None:
             labels = as_labels(labels)
-            labels = np.unique(labels if weights is None else labels[weights != 0])
+            labels = labels if weights is None else labels[weights != 0]
+            # With counts NumPy sorts, which is several times faster here than its hashing.
+            labels, _ = np.unique(labels, return_counts=True)
         return Census(keeper.size(), keeper.total_weight(), labels)
 
 

@@ -7,6 +7,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "models/prototype/axes.hpp"
+#include "train/names.hpp"
 
 namespace ncfast {
 
@@ -111,7 +112,7 @@ void Lattice::lay_out_graph() {
 }
 
 void Lattice::write(Record& record) const {
-  record.set_text("topology", topology_names.begin()[int(topology_)]);
+  record.set_text("topology", name_of(topology_, topology_names));
   record.set_integer("rows", rows_);
   record.set_flag("toroidal", toroidal_);
   record.set_array("positions", positions_.view());

@@ -10,6 +10,7 @@
 #include "models/common/answers.hpp"
 #include "models/prototype/som_state.hpp"
 #include "models/prototype/start.hpp"
+#include "train/names.hpp"
 
 namespace ncfast {
 namespace {
@@ -279,7 +280,7 @@ void Som<T>::write_state(Record& record) const {
   const SomState<T>& map = state();
   record.set_array("codebook", map.codebook.values().view());
   map.lattice->write(record);
-  record.set_text("metric", metric_names.begin()[int(map.structure.metric)]);
+  record.set_text("metric", name_of(map.structure.metric, metric_names));
   record.set_vector("sigma", map.structure.sigma);
   record.set_vector("learning_rate", map.structure.learning_rate);
   record.set_number("progress", map.progress);
