@@ -24,7 +24,8 @@ Limits limits_for(SupervisedRule rule, const Samples& samples) {
   Limits limits = settling_limits(samples);
   if (rule != SupervisedRule::widrow_hoff) return limits;
   limits.tol = 1e-3;
-  limits.n_iter_no_change = std::clamp<Index>(200 / samples.size(), 2, 50);
+  limits.n_iter_no_change =
+      samples.size() >= 5000 ? 1 : std::clamp<Index>(200 / samples.size(), 2, 50);
   return limits;
 }
 
