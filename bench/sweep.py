@@ -90,7 +90,8 @@ def entries():
             Entry("RNN" + task, passes | {"hidden_size": 21}),
             Entry("TDNN" + task, passes | {"hidden_layer_sizes": (21,)}),
             Entry("Committee" + task, members, bagging(network(**mlp), 3)),
-            Entry("Boosting" + task, members, boosting(network(**mlp), n_estimators=3)),
+            # Its row weights sum to 1, so on large tables any decay would leave the peer at chance.
+            Entry("Boosting" + task, members, boosting(network(**mlp, alpha=0), n_estimators=3)),
             Entry("MixtureOfExperts" + task, passes | {"n_experts": 3, "n_init": 1}),
         ]
     return sorted(found, key=lambda entry: entry.name)
