@@ -8,12 +8,7 @@ from ncfast._declare import fitted, option
 from ncfast._ensemble import Ensemble
 from ncfast._input import Array, Data, as_table
 from ncfast._scores import accuracy, determination
-from ncfast._tabular import (
-    SCORES,
-    WINNERS,
-    ProbabilisticClassifier,
-    Regressor,
-)
+from ncfast._tabular import SCORES, WINNERS, ProbabilisticClassifier, Regressor
 
 
 class _Boosting(Ensemble):

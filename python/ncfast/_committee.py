@@ -2,11 +2,7 @@
 
 from ncfast._declare import option
 from ncfast._ensemble import Ensemble
-from ncfast._tabular import (
-    ProbabilisticClassifier,
-    ValidatingClassifier,
-    ValidatingRegressor,
-)
+from ncfast._tabular import ProbabilisticClassifier, ValidatingClassifier, ValidatingRegressor
 
 
 class _Committee(Ensemble):

@@ -9,11 +9,7 @@ from ncfast import _core
 from ncfast._base import Estimator
 from ncfast._declare import fitted, option
 from ncfast._input import Array, Data, as_table
-from ncfast._tabular import (
-    Tabular,
-    by_output,
-    lazy_for_dask,
-)
+from ncfast._tabular import Tabular, by_output, lazy_for_dask
 
 
 def _unfitted_core(estimator: object, dtype: str) -> _core.Model:

@@ -1,8 +1,6 @@
 """From data as people hold it to arrays that the core can view. Values are checked in C++."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import date, time, timedelta
 from numbers import Integral, Number
 from typing import Any, NamedTuple, TypeAlias
@@ -136,17 +134,6 @@ def _columns(values: Data) -> Iterable[Data]:
         return (values[name] for name in column_names(values))
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     return array.T if array.ndim == 2 else ()
-
-
-@contextmanager
-def counting_from(first_row: int) -> Iterator[None]:
-    """Make an error name its row in the whole table, and not in a part of it."""
-    try:
-        yield
-    except ValueError as error:
-        place = re.compile(r"(?<= at row )\d+")
-        message = place.sub(lambda row: str(first_row + int(row[0])), str(error))
-        raise ValueError(message) from None
 
 
 def as_count(value: Any, name: str, least: int = 1) -> int:

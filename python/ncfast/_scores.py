@@ -8,13 +8,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from ncfast import _core
-from ncfast._input import (
-    Array,
-    Data,
-    as_targets,
-    as_weights,
-    is_lazy,
-)
+from ncfast._input import Array, Data, as_targets, as_weights, is_lazy
 from ncfast._labels import as_labels, require_comparable, require_whole
 
 

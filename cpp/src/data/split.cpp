@@ -41,16 +41,21 @@ Samples observed(const Table& x, const Samples& samples) {
   return samples.subset(std::move(rows));
 }
 
+std::vector<Index> held_out_counts(const std::vector<Index>& sizes, double fraction) {
+  std::vector<Index> counts;
+  double owed = 0;
+  for (const Index size : sizes) {
+    owed += fraction * double(size);
+    const Index spare = std::max<Index>(size - 1, 0);
+    counts.push_back(std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, spare));
+    owed -= double(counts.back());
+  }
+  return counts;
+}
+
 Split split_samples(const Dataset& data, double fraction, std::uint64_t seed) {
   const Strata strata(data, data.samples);
-  std::vector<Index> unseen = strata.sizes(), wanted;
-  double owed = 0;  // Fractions of a row carry over, and every class keeps one row to train on.
-  for (const Index size : unseen) {
-    owed += fraction * double(size);
-    wanted.push_back(
-        std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, std::max<Index>(size - 1, 0)));
-    owed -= double(wanted.back());
-  }
+  std::vector<Index> unseen = strata.sizes(), wanted = held_out_counts(unseen, fraction);
   const Selection rows = data.samples.rows();
   const Index held = std::accumulate(wanted.begin(), wanted.end(), Index{0});
   require(held > 0, "early_stopping has no rows to hold out of ", rows.count,

@@ -29,6 +29,10 @@ std::vector<RowIds> rows_by_class(const Dataset& data);
 /// The samples whose rows of `x` are not all NaN.
 Samples observed(const Table& x, const Samples& samples);
 
+/// How many to hold out of each of several groups. Fractions carry over from group to group, and
+/// each keeps one to train on.
+std::vector<Index> held_out_counts(const std::vector<Index>& sizes, double fraction);
+
 struct Split {
   Samples training;
   Samples validation;  ///< Of size 0 when nothing is held out.

@@ -1,5 +1,8 @@
 """What runs on the workers during a fit, for one chunk of rows."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,8 +10,19 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input import Array, Data, as_numbers, as_table, as_targets, as_weights, counting_from
+from ncfast._input import Array, Data, as_numbers, as_table, as_targets, as_weights
 from ncfast._labels import LabelCoder, as_labels
+
+
+@contextmanager
+def counting_from(first_row: int) -> Iterator[None]:
+    """Make an error name its row in the whole table, and not in a part of it."""
+    try:
+        yield
+    except ValueError as error:
+        place = re.compile(r"(?<= at row )\d+")
+        message = place.sub(lambda row: str(first_row + int(row[0])), str(error))
+        raise ValueError(message) from None
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,8 @@ Samples bootstrap(const Dataset& data, const Samples& samples, Random& random) {
                                                  : draw_weights(data, samples, random, counted));
 }
 
-// Each member in training holds its own weights and list of rows. On a large table, so few train at
-// once that those take a twelfth of its size at most.
+// Each bootstrapped member in training holds its own weights and list of rows. On a large table, so
+// few train at once that those take a twelfth of its size at most.
 template <class T>
 Index most_at_once(const Dataset& data) {
   const double rows = double(data.x.rows), each = data.samples.weighted() ? sizeof(T) + 4 : 5;
@@ -161,7 +161,8 @@ Members<T> train_committee(const CommitteeOptions& options, const Model& fallbac
   // All members train at once, unless someone wants a say between them.
   constexpr double ample_work = 1e12;
   const bool watched = options.callback || options.max_time;
-  const Index threads = threads_for(ample_work), room = most_at_once<T>(data);
+  const Index threads = threads_for(ample_work);
+  const Index room = options.bootstrap ? most_at_once<T>(data) : threads;
   const Index at_once = watched || room < threads ? std::min(threads, room) : count;
   report = trial.run(count, [&](Index m) {
     if (!members.models[m])

@@ -1,10 +1,10 @@
 #include "models/narx/narx_tape.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/split.hpp"
 
 namespace ncfast {
 
@@ -93,14 +93,13 @@ Index count_steps(const std::vector<Range>& stretches) {
 }
 
 std::vector<Range> cut_ends(std::vector<Range>& stretches, double share) {
+  std::vector<Index> sizes;
+  for (const Range stretch : stretches) sizes.push_back(stretch.count);
+  const std::vector<Index> held = held_out_counts(sizes, share);
   std::vector<Range> ends;
-  double owed = 0;
-  for (Range& stretch : stretches) {
-    owed += share * double(stretch.count);
-    const Index held = std::clamp<Index>(Index(std::ceil(owed - 1e-9)), 0, stretch.count - 1);
-    owed -= double(held);
-    stretch.count -= held;
-    if (held > 0) ends.push_back({stretch.end(), held});
+  for (Index i = 0; i < length(stretches); ++i) {
+    stretches[i].count -= held[i];
+    if (held[i] > 0) ends.push_back({stretches[i].end(), held[i]});
   }
   return ends;
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "base/function_ref.hpp"
 #include "data/rows.hpp"
 
 namespace ncfast {
