@@ -5,7 +5,7 @@ from itertools import groupby
 
 import griffe
 
-from ncfast._base import KINDS
+from ncfast._base.estimator import KINDS
 
 FROM_SKLEARN = {
     "fit_transform": "Fit, and return `transform(X)`.",

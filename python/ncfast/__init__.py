@@ -9,50 +9,52 @@ from ncfast._config import __version__ as __version__
 from ncfast._config import show_config as show_config
 from ncfast._files import load as load
 from ncfast._from_sklearn import from_sklearn as from_sklearn
+from ncfast._old_pickles import answer_for_moved_modules as _answer_for_moved_modules
 from ncfast._onnx import to_onnx as to_onnx
 
 # Single layers
-from ncfast._fisher import FisherDiscriminant as FisherDiscriminant
-from ncfast._fisher import KernelFisherDiscriminant as KernelFisherDiscriminant
-from ncfast._single_layer import HebbianNetwork as HebbianNetwork
-from ncfast._single_layer import Perceptron as Perceptron
-from ncfast._single_layer import SingleLayerRegressor as SingleLayerRegressor
-from ncfast._threshold import ThresholdNetwork as ThresholdNetwork
+from ncfast._models.fisher import FisherDiscriminant as FisherDiscriminant
+from ncfast._models.fisher import KernelFisherDiscriminant as KernelFisherDiscriminant
+from ncfast._models.single_layer import HebbianNetwork as HebbianNetwork
+from ncfast._models.single_layer import Perceptron as Perceptron
+from ncfast._models.single_layer import SingleLayerRegressor as SingleLayerRegressor
+from ncfast._models.threshold import ThresholdNetwork as ThresholdNetwork
 
 # Multilayer perceptrons
 from ncfast._bias_variance import bias_variance as bias_variance
-from ncfast._mlp import Autoencoder as Autoencoder
-from ncfast._mlp import MLPClassifier as MLPClassifier
-from ncfast._mlp import MLPRegressor as MLPRegressor
+from ncfast._models.mlp import Autoencoder as Autoencoder
+from ncfast._models.mlp import MLPClassifier as MLPClassifier
+from ncfast._models.mlp import MLPRegressor as MLPRegressor
 
 # Sequences
-from ncfast._rnn import RNNClassifier as RNNClassifier
-from ncfast._rnn import RNNRegressor as RNNRegressor
-from ncfast._tdnn import TDNNClassifier as TDNNClassifier
-from ncfast._tdnn import TDNNRegressor as TDNNRegressor
-from ncfast._narx import NARX as NARX
+from ncfast._models.rnn import RNNClassifier as RNNClassifier
+from ncfast._models.rnn import RNNRegressor as RNNRegressor
+from ncfast._models.tdnn import TDNNClassifier as TDNNClassifier
+from ncfast._models.tdnn import TDNNRegressor as TDNNRegressor
+from ncfast._models.narx import NARX as NARX
 
 # Radial basis functions
-from ncfast._rbf import RBFClassifier as RBFClassifier
-from ncfast._rbf import RBFRegressor as RBFRegressor
+from ncfast._models.rbf import RBFClassifier as RBFClassifier
+from ncfast._models.rbf import RBFRegressor as RBFRegressor
 
 # Prototypes
-from ncfast._kmeans import KMeans as KMeans
-from ncfast._som import SOM as SOM
-from ncfast._lvq import LVQClassifier as LVQClassifier
+from ncfast._models.kmeans import KMeans as KMeans
+from ncfast._models.som import SOM as SOM
+from ncfast._models.lvq import LVQClassifier as LVQClassifier
 
 # Mixtures
-from ncfast._mixture import GaussianMixture as GaussianMixture
-from ncfast._mixture import GaussianMixtureClassifier as GaussianMixtureClassifier
+from ncfast._models.mixture import GaussianMixture as GaussianMixture
+from ncfast._models.mixture import GaussianMixtureClassifier as GaussianMixtureClassifier
 
 # Committee machines
-from ncfast._boosting import BoostingClassifier as BoostingClassifier
-from ncfast._boosting import BoostingRegressor as BoostingRegressor
-from ncfast._committee import CommitteeClassifier as CommitteeClassifier
-from ncfast._committee import CommitteeRegressor as CommitteeRegressor
-from ncfast._experts import MixtureOfExpertsClassifier as MixtureOfExpertsClassifier
-from ncfast._experts import MixtureOfExpertsRegressor as MixtureOfExpertsRegressor
+from ncfast._models.boosting import BoostingClassifier as BoostingClassifier
+from ncfast._models.boosting import BoostingRegressor as BoostingRegressor
+from ncfast._models.committee import CommitteeClassifier as CommitteeClassifier
+from ncfast._models.committee import CommitteeRegressor as CommitteeRegressor
+from ncfast._models.experts import MixtureOfExpertsClassifier as MixtureOfExpertsClassifier
+from ncfast._models.experts import MixtureOfExpertsRegressor as MixtureOfExpertsRegressor
 
+_answer_for_moved_modules()
 
 if TYPE_CHECKING:
     from ncfast import plot as plot

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import resample
 
-from ncfast._base import Seed, draw_seed
-from ncfast._input import Array, Data, as_count, as_targets
-from ncfast._labels import as_labels, require_comparable, require_whole
+from ncfast._base.estimator import Seed, draw_seed
+from ncfast._input.arrays import Array, Data, as_count, as_targets
+from ncfast._input.labels import as_labels, require_comparable, require_whole
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ncfast import _core
-from ncfast._base import Estimator
+from ncfast._base.estimator import Estimator
 
 
 def load(path: str | os.PathLike[str]) -> Any:

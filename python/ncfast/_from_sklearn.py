@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from ncfast._base import KINDS
+from ncfast._base.estimator import KINDS
 
 
 def from_sklearn(fitted: Any) -> Any:

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
 import ncfast
-from ncfast._base import KINDS
+from ncfast._base.estimator import KINDS
 from ncfast._onnx import answers as exporters
 from ncfast._onnx import graph
 

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 
-from ncfast._input import Data
+from ncfast._input.arrays import Data
 
 Lazy: TypeAlias = Any
 """A Dask array, or a delayed value."""

@@ -11,9 +11,9 @@ import numpy as np
 from distributed import Client
 
 from ncfast import _core
-from ncfast._dask.arrays import Lazy, as_array, as_rows, header
+from ncfast._dask.arrays import Lazy, as_array, as_rows
 from ncfast._dask.parts import Part, Terms, combine, take_census
-from ncfast._input import (
+from ncfast._input.arrays import (
     Array,
     Data,
     as_numbers,
@@ -21,10 +21,8 @@ from ncfast._input import (
     as_weights,
     is_lazy,
     regression_dtype,
-    require_targets,
 )
-from ncfast._labels import as_labels, require_whole
-from ncfast._tabular import Classifier, Regressor, Tabular
+from ncfast._input.labels import LabelCoder, as_labels, require_whole
 
 # Each pass of these models is a `RemotePass` in the core, which refuses unsuitable settings.
 KINDS = (
@@ -42,56 +40,69 @@ KINDS = (
 FAN_IN = 16
 
 
-def fit_in_parts(
-    estimator: Tabular, X: Data, y: Data, sample_weight: Data, validates: bool = False
-) -> None:
-    """Fit `estimator` to the Dask collection `X`. `y` and the weights may be lazy or in memory."""
-    _require_suitable(estimator, validates)
-    classifies = isinstance(estimator, Classifier)
-    table = _settled(as_rows(X))
-    rows = table.shape[0]
-    if isinstance(estimator, Classifier | Regressor):
-        require_targets(y)
-        y = _beside(table, y, "y", as_labels if classifies else as_targets)
-        if y.ndim > 2 or (classifies and y.size != rows):
-            wanted = "one label a row" if classifies else "one or two dimensions"
-            raise ValueError(f"with a Dask array, y must have {wanted}; got shape {y.shape}")
-    if sample_weight is not None:
-        read = partial(as_weights, rows=rows)
-        sample_weight = _beside(table, sample_weight, "sample_weight", read)
+class Chunks:
+    """The data of one fit, cut as `X` is. `y` and the weights may be lazy or in memory."""
 
-    spans = [range(*ends) for ends in pairwise(accumulate(table.chunks[0], initial=0))]
-    inputs, targets, weights = (_chunks(array, len(spans)) for array in (table, y, sample_weight))
-    labels = targets if classifies else [None] * len(spans)
-    census = dask.compute(*map(dask.delayed(take_census), spans, labels, weights))
-    firsts = list(accumulate((count.size for count in census), initial=0))
-    if firsts[-1] == 0:
-        raise ValueError(f"X has {rows} rows, but needs at least one whose weight is not zero")
+    def __init__(self, X: Data, y: Data, sample_weight: Data, classifies: bool) -> None:
+        table = _settled(as_rows(X))
+        self._rows, self._weighted = table.shape[0], sample_weight is not None
+        if y is not None:
+            y = _beside(table, y, "y", as_labels if classifies else as_targets)
+            if y.ndim > 2 or (classifies and y.size != self._rows):
+                wanted = "one label a row" if classifies else "one or two dimensions"
+                raise ValueError(f"with a Dask array, y must have {wanted}; got shape {y.shape}")
+        if sample_weight is not None:
+            read = partial(as_weights, rows=self._rows)
+            sample_weight = _beside(table, sample_weight, "sample_weight", read)
 
-    # The core sees tables with no rows, which have the data's columns and types.
-    no_inputs, no_targets = _no_rows(table, "X"), None
-    dtype, terms = no_inputs.dtype, Terms(estimator.n_threads or 1)
-    if isinstance(estimator, Classifier):
-        found = np.unique(np.concatenate([count.labels for count in census if count.size > 0]))
-        terms = _classifying(estimator, found, terms.n_threads)
-        no_targets = np.empty(0, np.int32)
-    elif y is not None:
-        no_targets = _no_rows(y, "y")
-        dtype = regression_dtype(dtype, y.astype(no_targets.dtype))
-
-    used = [i for i, count in enumerate(census) if count.size > 0]
-    make, shared = dask.delayed(Part), dask.delayed(terms, traverse=False)
-    parts = _kept(
-        *(make(inputs[i], targets[i], weights[i], spans[i], firsts[i], shared) for i in used)
-    )
-    ask = partial(_ask, list(zip(parts, (inputs[i] for i in used), strict=True)))
-    amount = rows, firsts[-1], sum(count.total_weight for count in census)
-    with estimator._fitting(header(X), dtype) as core:
-        _core.fit_remotely(
-            core, ask, no_inputs, no_targets, terms.classes, *amount, sample_weight is not None
+        self._arrays = table, y, sample_weight  # A cluster keeps their chunks while these live.
+        self._spans = [range(*ends) for ends in pairwise(accumulate(table.chunks[0], initial=0))]
+        self._inputs, self._targets, self._weights = (
+            _chunks(array, len(self._spans)) for array in self._arrays
         )
-        if terms.coder is not None:
-            terms.coder.store(core)
+        labels = self._targets if classifies else [None] * len(self._spans)
+        census = dask.compute(*map(dask.delayed(take_census), self._spans, labels, self._weights))
+        self._census = {i: count for i, count in enumerate(census) if count.size > 0}
+        if not self._census:
+            raise ValueError(
+                f"X has {self._rows} rows, but needs at least one whose weight is not zero"
+            )
+
+        # The core sees tables with no rows, which have the data's columns and types.
+        self._no_inputs, self._no_targets = _no_rows(table, "X"), None
+        self.dtype = self._no_inputs.dtype
+        if classifies:
+            self._no_targets = np.empty(0, np.int32)
+        elif y is not None:
+            self._no_targets = _no_rows(y, "y")
+            self.dtype = regression_dtype(self.dtype, y.astype(self._no_targets.dtype))
+
+    def labels(self) -> Array:
+        """The distinct labels of the rows that carry weight."""
+        return np.unique(np.concatenate([count.labels for count in self._census.values()]))
+
+    def fit(
+        self,
+        core: _core.Model,
+        n_threads: int,
+        coder: LabelCoder | None = None,
+        classes: Array | None = None,
+    ) -> None:
+        """Only a classifier has a `coder` and `classes`."""
+        codes = None if coder is None or classes is None else _class_codes(coder, classes)
+        make = dask.delayed(Part)
+        terms = dask.delayed(Terms(n_threads, coder, codes), traverse=False)
+        *firsts, size = accumulate((count.size for count in self._census.values()), initial=0)
+        parts = _kept(
+            *(
+                make(self._inputs[i], self._targets[i], self._weights[i], self._spans[i], at, terms)
+                for i, at in zip(self._census, firsts, strict=True)
+            )
+        )
+        ask = partial(_ask, list(zip(parts, (self._inputs[i] for i in self._census), strict=True)))
+        weight = sum(count.total_weight for count in self._census.values())
+        tables = self._no_inputs, self._no_targets, codes
+        _core.fit_remotely(core, ask, *tables, self._rows, size, weight, self._weighted)
 
 
 def _ask(parts: list[tuple[Lazy, Lazy]], request: bytes, add: bool) -> Array:
@@ -103,27 +114,22 @@ def _ask(parts: list[tuple[Lazy, Lazy]], request: bytes, add: bool) -> Array:
     return combine(list(dask.compute(*results, optimize_graph=False)), add)
 
 
-def _require_suitable(estimator: Tabular, validates: bool) -> None:
-    if estimator._kind not in KINDS:
+def require_suitable(kind: str, validates: bool, class_weight: object) -> None:
+    if kind not in KINDS:
         raise TypeError(
-            f"{estimator._kind} cannot fit a Dask collection; pass X.compute() if it fits in "
+            f"{kind} cannot fit a Dask collection; pass X.compute() if it fits in "
             f"memory, and else a np.memmap or a sample of its rows. These can: {', '.join(KINDS)}"
         )
     if validates:
         raise ValueError("a fit on a Dask collection takes no X_val; score the model afterwards")
-    if getattr(estimator, "class_weight", None) is not None:
+    if class_weight is not None:
         raise ValueError("a fit on a Dask collection takes no class_weight; pass sample_weight")
 
 
-def _classifying(estimator: Classifier, found: Array, n_threads: int) -> Terms:
-    """The terms for the labels that were `found` in the data."""
-    coder = estimator._coder(found, None, partial=False)
-    if estimator._resumes(partial=False):
-        found = estimator.classes_
-    require_whole(found, "y")
-    if len(found) < 2:
+def _class_codes(coder: LabelCoder, classes: Array) -> Array:
+    if len(require_whole(classes, "y")) < 2:
         raise ValueError("a classifier needs at least 2 classes, but y has only one class")
-    return Terms(n_threads, coder, coder.encode(found))
+    return coder.encode(classes)
 
 
 def _kept(*values: Lazy) -> tuple[Lazy, ...]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input import Array, Data, as_numbers, as_table, as_targets, as_weights
-from ncfast._labels import LabelCoder, as_labels
+from ncfast._input.arrays import Array, Data, as_numbers, as_table, as_targets, as_weights
+from ncfast._input.labels import LabelCoder, as_labels
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import DTypeLike
 
-from ncfast._base import Estimator
+from ncfast._base.estimator import Estimator
 
 if TYPE_CHECKING:
     from onnx import ModelProto

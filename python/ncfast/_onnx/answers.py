@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.graph import Value, concatenate
 
 Record: TypeAlias = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Record
 from ncfast._onnx.graph import Value
 from ncfast._onnx.layers import scaled

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, answer, contrast, exports
 from ncfast._onnx.graph import Value, concatenate
 from ncfast._onnx.layers import network, scaled, unscaled

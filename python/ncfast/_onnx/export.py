@@ -11,15 +11,15 @@ from numpy.typing import DTypeLike
 from onnx import helper
 from sklearn.utils import get_tags
 
-from ncfast._base import Estimator
+from ncfast._base.estimator import Estimator
+from ncfast._base.tabular import PROBABILITIES, SCORES, TRANSFORM, VALUES
 from ncfast._config import __version__
-from ncfast._input import Array, compute_dtype
-from ncfast._labels import classes_of
+from ncfast._input.arrays import Array, compute_dtype
+from ncfast._input.labels import classes_of
 from ncfast._onnx import ensemble, linear, mixture, mlp, narx, prototype, rbf, sequence
 from ncfast._onnx.answers import Record, answer
 from ncfast._onnx.graph import OPSET, Graph, Port, Shape, Value
 from ncfast._onnx.layers import checked
-from ncfast._tabular import PROBABILITIES, SCORES, TRANSFORM, VALUES
 
 # Importing a family registers its exporters.
 _FAMILIES = (ensemble, linear, mixture, mlp, prototype, rbf, sequence)

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 
 OPSET = 18
 _MOST_BYTES = onnx.checker.MAXIMUM_PROTOBUF

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Record
 from ncfast._onnx.graph import Value
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, contrast, exports, log_shares
 from ncfast._onnx.distances import Rows, squared_distances
 from ncfast._onnx.graph import Value, concatenate

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, contrast, exports, log_shares, lowest_score
 from ncfast._onnx.distances import Rows, separation, squared_distances, sum_over_features
 from ncfast._onnx.graph import Value, concatenate

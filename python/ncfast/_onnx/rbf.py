@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, exports, from_logits
 from ncfast._onnx.distances import Rows, squared_distances
 from ncfast._onnx.graph import Value, concatenate

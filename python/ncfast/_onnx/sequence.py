@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ncfast._input import Array
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, exports
 from ncfast._onnx.graph import Value
 from ncfast._onnx.layers import ACTIVATIONS, scaled, unscaled

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from scipy import sparse
 
-from ncfast._base import Estimator
-from ncfast._columns import column_numbers
-from ncfast._input import Array, Data, as_numbers, dense
+from ncfast._base.estimator import Estimator
+from ncfast._input.arrays import Array, Data, as_numbers, dense
+from ncfast._input.columns import column_numbers
 
 
 def axes(ax: Axes | None) -> Axes:

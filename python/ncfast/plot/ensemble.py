@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from ncfast._experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
-from ncfast._input import Array, Data, as_numbers
+from ncfast._input.arrays import Array, Data, as_numbers
+from ncfast._models.experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
 from ncfast.plot._common import axes, feature_name, legend, require_kind
 
 _STEPS = 300

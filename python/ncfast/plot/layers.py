@@ -8,11 +8,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from ncfast._fisher import FisherDiscriminant
-from ncfast._input import Array
-from ncfast._network import Network
-from ncfast._single_layer import HebbianNetwork, Perceptron, SingleLayerRegressor
-from ncfast._threshold import ThresholdNetwork
+from ncfast._input.arrays import Array
+from ncfast._models.fisher import FisherDiscriminant
+from ncfast._models.network import Network
+from ncfast._models.single_layer import HebbianNetwork, Perceptron, SingleLayerRegressor
+from ncfast._models.threshold import ThresholdNetwork
 from ncfast.plot._common import axes, color_bar, feature_name
 
 

@@ -8,7 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from scipy.spatial import Voronoi
 
-from ncfast._input import Array, Data
+from ncfast._input.arrays import Array, Data
 from ncfast.plot._common import (
     axes,
     class_colors,

@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from scipy.stats import norm
 
-from ncfast._columns import column_numbers
-from ncfast._input import Array, Data
-from ncfast._mixture import GaussianMixture, GaussianMixtureClassifier
+from ncfast._input.arrays import Array, Data
+from ncfast._input.columns import column_numbers
+from ncfast._models.mixture import GaussianMixture, GaussianMixtureClassifier
 from ncfast.plot._common import axes, feature_name, legend, points_of, require_kind
 
 _MOST_POINTS = 20_000

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from ncfast._bias_variance import BiasVariance
-from ncfast._columns import column_names
-from ncfast._input import Data, as_numbers
+from ncfast._input.arrays import Data, as_numbers
+from ncfast._input.columns import column_names
 from ncfast.plot._common import axes, class_colors, feature_name, legend, plain
 
 

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ncfast._columns import column_numbers
-from ncfast._input import Array, Data
-from ncfast._som import SOM
+from ncfast._input.arrays import Array, Data
+from ncfast._input.columns import column_numbers
+from ncfast._models.som import SOM
 from ncfast.plot._common import (
     axes,
     class_colors,

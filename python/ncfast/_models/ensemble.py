@@ -1,0 +1,85 @@
+"""What committees and boosting share: members that are other ncfast estimators."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ncfast import _core
+from ncfast._base.declare import fitted, option
+from ncfast._base.estimator import Estimator
+from ncfast._base.tabular import Tabular, by_output, lazy_for_dask
+from ncfast._input.arrays import Array, Data, as_table
+
+
+def _unfitted_core(estimator: object, dtype: str) -> _core.Model:
+    if not isinstance(estimator, Estimator):
+        raise ValueError(f"estimator must be an ncfast estimator; got {estimator!r}")
+    if isinstance(getattr(estimator, "class_weight", None), dict):
+        raise ValueError(
+            "a member's class_weight cannot be a dict; use 'balanced', or pass sample_weight to fit"
+        )
+    return estimator._annotated(_core.make(estimator._kind, dtype))
+
+
+def _from_record(record: dict[str, Any]) -> Estimator:
+    return Estimator._from_settings(record["kind"], record["options"][0], record["notes"][0])
+
+
+def _members(core: _core.Model) -> list[Any]:
+    members = []
+    for index in range(len(core.member_weights())):
+        member = core.member(index)
+        member.feature_names = core.feature_names
+        if hasattr(core, "labels"):
+            member.name_classes(core.labels().names, core.labels().dtype)
+        members.append(Estimator._from_core(member))
+    return members
+
+
+class Ensemble(Tabular):
+    estimator: Estimator | Sequence[Estimator] | None = option(kw_only=False)
+    n_estimators: int | str = option()
+    max_time: float | None = option()
+    callback: Callable[[_core.Progress], bool | None] | None = option(default=None)
+
+    estimators_ = fitted[list[Any]](_members)
+    estimator_weights_ = fitted[Array](lambda core: np.array(core.member_weights()))
+    estimator_errors_ = fitted[Array](lambda core: np.array(core.member_errors()))
+    n_iter_ = fitted[int](lambda core: core.n_iter())
+    converged_ = fitted[bool](lambda core: core.converged())
+    stop_reason_ = fitted[str](lambda core: core.stop_reason())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        members = [member for member in self._prototypes() if isinstance(member, Estimator)]
+        allow_nan = [member.__sklearn_tags__().input_tags.allow_nan for member in members]
+        tags.input_tags.allow_nan = bool(members) and all(allow_nan)
+        return tags
+
+    @lazy_for_dask
+    def member_predictions(self, X: Data) -> Array:
+        """What each member contributes for `X` (rows, features), before it is weighted.
+
+        A regressor gives (rows, members), or (rows, members, targets) for several targets. A
+        classifier gives (rows, members, classes): probabilities, or a one for the class voted for.
+        """
+        core = self._core_for(X)
+        return by_output(core.member_predictions(as_table(X)), len(self.estimator_weights_))
+
+    def _prototypes(self) -> list[Any]:
+        if isinstance(self.estimator, list | tuple):
+            return list(self.estimator)
+        return [] if self.estimator is None else [self.estimator]
+
+    def _settings(self, dtype: str) -> dict[str, Any]:
+        cores = [_unfitted_core(member, dtype) for member in self._prototypes()]
+        if not cores and self.estimator is not None:
+            raise ValueError("estimator is an empty list; give at least one model, or None")
+        return super()._settings(dtype) | {"estimator": cores or None}
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        members = [_from_record(record) for record in settings["estimator"] or []]
+        estimator = members[0] if len(members) == 1 else members or None
+        return super()._parameters_from(settings, own) | {"estimator": estimator}

@@ -1,0 +1,123 @@
+"""Fisher's discriminants."""
+
+from typing import Self
+
+import numpy as np
+
+from ncfast._base.declare import fitted, option
+from ncfast._base.per_class import PerClass
+from ncfast._base.tabular import SCORES, ProbabilisticClassifier, Transformer
+from ncfast._input.arrays import Array, Data
+
+
+class _Discriminant(PerClass, ProbabilisticClassifier, Transformer):
+    n_components: int | None = option(kw_only=False)
+    priors: Data = option()
+
+    intercept_ = fitted[Array](lambda core: core.weights().intercept.ravel())
+    priors_ = fitted[Array](lambda core: np.array(core.priors()))
+    shrinkage_ = fitted[float](lambda core: core.shrinkage())
+    explained_variance_ratio_ = fitted[Array](
+        lambda core: np.array(core.explained_variance_ratio())
+    )
+
+    def decision_function(self, X: Data) -> Array:
+        """Log-probabilities up to a constant, (rows, classes); for two classes the log-odds."""
+        return self._respond(SCORES, X)
+
+
+class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
+    """Fisher's linear discriminant, as a classifier and as a projection.
+
+    `transform` projects onto the directions that part the class means most, measured against the
+    spread within classes, which it makes 1. A fit reads the data once.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Columns of `transform`: at most, and by default, min(classes - 1, features).
+    shrinkage : float, "auto" or None
+        How far, from 0 to 1, the covariance within classes moves to its diagonal or, without
+        `standardize`, to a sphere. "auto" is 0 given ten rows a feature, and else an estimate.
+    priors : array of shape (classes,), dict or Series, optional
+        In the order of `classes_`, or by label. By default the classes' shares of the data.
+    random_state, n_threads, standardize, dtype, verbose
+        As for every estimator. The fit draws no random numbers.
+
+    Attributes
+    ----------
+    classes_, priors_ : ndarray of shape (classes,)
+    coef_, intercept_ : ndarray of shape (classes, features) and (classes,)
+        They give `decision_function` in the user's units. Two classes have one row.
+    scalings_, xbar_ : ndarray of shape (features, n_components) and (features,)
+        `transform(X)` is `(X - xbar_) @ scalings_`.
+    means_ : ndarray of shape (classes, features)
+    covariance_ : ndarray of shape (features, features)
+        Pooled within the classes, before shrinkage.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    shrinkage_ : float
+    """
+
+    shrinkage: float | str | None = option()
+
+    coef_ = fitted[Array](lambda core: core.weights().coef)
+    scalings_ = fitted[Array](lambda core: core.projection().coef.T)
+    means_ = fitted[Array](lambda core: core.means())
+    xbar_ = fitted[Array](lambda core: core.priors() @ core.means())
+    covariance_ = fitted[Array](lambda core: core.covariance())
+
+    def partial_fit(
+        self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
+    ) -> Self:
+        """Add these rows: the result is the fit to all rows so far.
+
+        The first call must list all the `classes` to come.
+        """
+        return self._partial_fit(X, y, classes, sample_weight)
+
+
+class KernelFisherDiscriminant(_Discriminant, kind="KernelFisherDiscriminant"):
+    """Fisher's discriminant in the space of a kernel, for classes with curved boundaries.
+
+    It is exact on small data. On large data the discriminants are spanned by some of the rows, the
+    landmarks, and still fitted to all.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Columns of `transform`: at most, and by default, classes - 1.
+    kernel : {"gaussian", "inverse_multiquadric"}
+        `exp(-r² / 2)` or `1 / sqrt(1 + r²)`, at a distance of r widths.
+    width : float or "auto"
+        In scaled units. "auto" follows the spread of the rows.
+    shrinkage : float or "auto"
+        How far, from 0 to 1, the covariance within classes moves to the identity of the kernel's
+        space. More gives smoother boundaries; "auto" is less for more rows.
+    n_landmarks : int or "auto"
+        The most rows to draw as landmarks. "auto" is 2,000, falling to 500 for very many rows.
+    priors : array of shape (classes,), dict or Series, optional
+        In the order of `classes_`, or by label. By default the classes' shares of the data.
+    random_state, n_threads, standardize, dtype, verbose
+        As for every estimator.
+
+    Attributes
+    ----------
+    classes_, priors_ : ndarray of shape (classes,)
+    landmarks_ : ndarray of shape (landmarks, features)
+        In the user's units.
+    dual_coef_, intercept_ : ndarray of shape (classes, landmarks) and (classes,)
+        They give `decision_function` from the kernel's values. Two classes have one row.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    width_, shrinkage_, n_landmarks_
+        What was used, also where the parameter was "auto".
+    """
+
+    kernel: str = option()
+    width: float | str = option()
+    shrinkage: float | str = option()
+    n_landmarks: int | str = option()
+
+    landmarks_ = fitted[Array](lambda core: core.landmarks())
+    n_landmarks_ = fitted[int](lambda core: len(core.landmarks()))
+    dual_coef_ = fitted[Array](lambda core: core.weights().coef)
+    width_ = fitted[float](lambda core: core.width())
