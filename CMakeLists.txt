@@ -23,6 +23,8 @@ function(ncfast_internal target)
   # library's copies of its functions with those of a caller built with -march=native.
   target_compile_definitions(${target} PRIVATE Eigen=ncfast_eigen EIGEN_DONT_PARALLELIZE
                                                EIGEN_MPL2_ONLY)
+  # Public headers then only declare Eigen, which takes longer to parse than most sources.
+  target_compile_definitions(${target} PRIVATE NCFAST_BUILDING)
   # Outside the kernels, -O3 buys nothing but build time.
   target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno
                          $<$<CONFIG:Release>:-O2> $<$<BOOL:${NCFAST_WERROR}>:-Werror>)

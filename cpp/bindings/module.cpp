@@ -1,6 +1,7 @@
 // The module: its functions, and the base class of all models.
 #include <pybind11/functional.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <chrono>
 #include <cstring>

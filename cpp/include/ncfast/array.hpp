@@ -1,23 +1,22 @@
 // A matrix that the library owns, whatever flags the caller's Eigen was compiled with.
 #pragma once
 
-#include <Eigen/Core>
 #include <ncfast/view.hpp>
 #include <utility>
 #include <vector>
 
+#ifdef NCFAST_BUILDING
+#include <ncfast/eigen_declarations.hpp>
+#else
+#include <ncfast/eigen_expression.hpp>
+#endif
+
 namespace ncfast {
 
-/// What `predict` and its kin return, unless another Eigen type is named: `predict<MatrixXd>(x)`.
+/// A dense row-major matrix; a vector is one column. Callers can use it in any Eigen expression,
+/// and it converts from and to Eigen matrices of any scalar type.
 template <class T>
-using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
-
-template <class T>
-using RowMajorMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-/// A dense row-major matrix; a vector is one column. Converts from and to Eigen matrices.
-template <class T>
-class Array {
+class Array : public EigenExpression<T> {
  public:
   Array() = default;
   explicit Array(Index rows, Index cols = 1, T fill = T{})
@@ -50,6 +49,8 @@ class Array {
   const T* end() const { return data() + size(); }
   T& operator[](Index i) { return data()[i]; }
   const T& operator[](Index i) const { return data()[i]; }
+  T& operator()(Index i) { return data()[i]; }
+  const T& operator()(Index i) const { return data()[i]; }
   T& operator()(Index i, Index j) { return data()[i * cols_ + j]; }
   const T& operator()(Index i, Index j) const { return data()[i * cols_ + j]; }
 
@@ -60,11 +61,11 @@ class Array {
   // linker never swaps the caller's copy for the library's, which was compiled with other flags.
 
   /// An Eigen view, valid while this array lives.
-  template <class Map = Eigen::Map<RowMajorMatrix<T>>>
+  template <class Map = Eigen::Map<RowMajorMatrix<T>, 0, Eigen::Stride<0, 0>>>
   Map eigen() {
     return Map(data(), rows_, cols_);
   }
-  template <class Map = Eigen::Map<const RowMajorMatrix<T>>>
+  template <class Map = Eigen::Map<const RowMajorMatrix<T>, 0, Eigen::Stride<0, 0>>>
   Map eigen() const {
     return Map(data(), rows_, cols_);
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <ncfast/array.hpp>
+#include <ncfast/compressed_rows.hpp>
 #include <ncfast/dtype.hpp>
 #include <type_traits>
 #include <vector>
@@ -11,8 +12,8 @@
 namespace ncfast {
 
 /// A read-only matrix with one sample in each row. Functions that take a `Table` accept any dense
-/// Eigen object, an `Array` or a `std::vector` (one column). Data that lies in memory is not
-/// copied and must outlive the table; an Eigen expression is evaluated once and kept.
+/// or sparse Eigen matrix, an `Array` or a `std::vector` (one column). Data that lies in memory is
+/// not copied and must outlive the table; an Eigen expression is evaluated once and kept.
 struct Table {
   const void* data = nullptr;
   Dtype dtype = Dtype::float64;
@@ -46,13 +47,24 @@ struct Table {
 
   template <class Derived>
   Table(const Eigen::DenseBase<Derived>& source) {
-    if constexpr ((Derived::Flags & Eigen::DirectAccessBit) != 0) {
+    if constexpr (Eigen::internal::has_direct_access<Derived>::ret != 0) {
       const Derived& dense = source.derived();
       point_at(dense.data(), dense.rows(), dense.cols(), dense.rowStride(), dense.colStride());
     } else {
-      using S = typename Derived::Scalar;
-      *this = owning(Array<std::conditional_t<std::is_same_v<S, bool>, std::uint8_t, S>>(source));
+      *this = owning(Array<Stored<typename Derived::Scalar>>(source));
     }
+  }
+
+  /// An `Eigen::SparseMatrix`, or a map, transpose or block of one. Its values are seen in place if
+  /// it is compressed and row-major with `int` indices, and else are copied.
+  template <class Derived>
+  Table(const Eigen::SparseCompressedBase<Derived>& source) {
+    const auto kept =
+        std::make_shared<const CompressedRows<Stored<typename Derived::Scalar>>>(source);
+    point_at(kept->values, source.rows(), source.cols(), 0, 0);
+    row_starts = kept->row_starts.data();
+    columns = kept->columns;
+    owner = kept;
   }
 
   /// A table that keeps `values` alive: an `Array` or a `std::vector`.
@@ -71,6 +83,9 @@ struct Table {
   double at(Index row, Index col) const;
 
  private:
+  template <class S>
+  using Stored = std::conditional_t<std::is_same_v<S, bool>, std::uint8_t, S>;
+
   template <class S>
   void point_at(const S* first, Index n_rows, Index n_cols, Index down, Index across) {
     data = first;

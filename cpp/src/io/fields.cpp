@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ncfast/model.hpp>
+#include <sstream>
 
 #include "base/buffer.hpp"
 #include "base/dtypes.hpp"

@@ -5,6 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 #include "train/optimiser.hpp"
 #include "train/solvers.hpp"

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/row_order.hpp"
 #include "data/rows.hpp"
+#include "linalg/eigen.hpp"
 #include "train/solvers.hpp"
 
 namespace ncfast {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/blocks.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 

@@ -1,11 +1,11 @@
 // Full-batch optimisers. They see a smooth function of a vector of doubles, and nothing of models.
 #pragma once
 
-#include <Eigen/Core>
 #include <memory>
 #include <ncfast/gradient_options.hpp>
 
 #include "base/buffer.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 

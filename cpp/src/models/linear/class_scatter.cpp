@@ -9,6 +9,7 @@
 #include "data/classes.hpp"
 #include "data/remote.hpp"
 #include "kernels/linear.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
 namespace ncfast {

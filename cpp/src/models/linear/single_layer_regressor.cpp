@@ -4,6 +4,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "kernels/units.hpp"
+#include "linalg/eigen.hpp"
 #include "models/linear/learner.hpp"
 #include "train/names.hpp"
 

@@ -7,6 +7,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/rows.hpp"
+#include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
 #include "models/linear/affine.hpp"
 #include "models/linear/separability.hpp"

@@ -7,6 +7,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/product.hpp"
+#include "linalg/eigen.hpp"
 #include "models/prototype/nearest.hpp"
 
 namespace ncfast {

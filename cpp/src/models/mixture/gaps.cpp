@@ -3,12 +3,12 @@
 // inverted.
 #include "models/mixture/gaps.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "base/parallel.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 namespace {

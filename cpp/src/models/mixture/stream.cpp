@@ -6,6 +6,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "io/sizes.hpp"
+#include "linalg/eigen.hpp"
 #include "models/mixture/inference.hpp"
 
 namespace ncfast {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/blocks.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 namespace {

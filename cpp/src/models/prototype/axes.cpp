@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
 namespace ncfast {

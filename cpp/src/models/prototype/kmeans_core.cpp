@@ -7,6 +7,7 @@
 
 #include "base/blocks.hpp"
 #include "data/bounded_sample.hpp"
+#include "linalg/eigen.hpp"
 #include "models/prototype/start.hpp"
 #include "models/prototype/stillness.hpp"
 #include "models/prototype/voronoi.hpp"

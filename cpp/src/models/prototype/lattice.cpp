@@ -6,6 +6,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "linalg/eigen.hpp"
 #include "models/prototype/axes.hpp"
 #include "train/names.hpp"
 

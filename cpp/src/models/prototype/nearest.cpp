@@ -9,6 +9,7 @@
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
 #include "kernels/gather.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 namespace {

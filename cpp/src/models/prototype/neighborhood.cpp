@@ -6,6 +6,7 @@
 
 #include "base/blocks.hpp"
 #include "kernels/nearest.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
 namespace ncfast {

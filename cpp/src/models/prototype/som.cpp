@@ -7,6 +7,7 @@
 #include "base/blocks.hpp"
 #include "data/classes.hpp"
 #include "io/word_or_array.hpp"
+#include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
 #include "models/prototype/som_state.hpp"
 #include "models/prototype/start.hpp"

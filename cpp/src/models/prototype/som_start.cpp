@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/eigen.hpp"
 #include "models/prototype/axes.hpp"
 #include "models/prototype/som_state.hpp"
 #include "models/prototype/start.hpp"

@@ -6,6 +6,7 @@
 #include "data/by_rows.hpp"
 #include "data/remote.hpp"
 #include "data/row_order.hpp"
+#include "linalg/eigen.hpp"
 #include "models/prototype/neighborhood.hpp"
 #include "models/prototype/som_state.hpp"
 #include "models/prototype/start.hpp"

@@ -6,6 +6,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/remote.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 namespace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast::rbf {
 

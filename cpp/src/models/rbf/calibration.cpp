@@ -4,6 +4,7 @@
 
 #include "data/classes.hpp"
 #include "kernels/units.hpp"
+#include "linalg/eigen.hpp"
 #include "models/rbf/search.hpp"
 #include "models/rbf/state.hpp"
 

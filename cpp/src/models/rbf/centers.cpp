@@ -4,6 +4,7 @@
 #include <ncfast/mixture.hpp>
 
 #include "base/blocks.hpp"
+#include "linalg/eigen.hpp"
 #include "models/prototype/kmeans_core.hpp"
 
 namespace ncfast::rbf {

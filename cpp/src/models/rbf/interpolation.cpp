@@ -4,6 +4,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
 namespace ncfast::rbf {

@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "kernels/cells.hpp"
 #include "kernels/product.hpp"
+#include "linalg/eigen.hpp"
 #include "models/sequence/layer.hpp"
 
 namespace ncfast {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/product.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast {
 
