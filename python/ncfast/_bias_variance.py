@@ -9,7 +9,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import resample
 
 from ncfast._base.estimator import Seed, draw_seed
-from ncfast._input.arrays import Array, Data, as_count, as_targets
+from ncfast._input.arguments import as_count
+from ncfast._input.arrays import Array, Data, as_targets
 from ncfast._input.labels import as_labels, require_comparable, require_whole
 
 

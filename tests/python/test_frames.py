@@ -1,6 +1,7 @@
 """Frames of pandas, polars and Arrow give the result of an array, or an error that names why."""
 
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from scipy import sparse
 
 import ncfast
 from ncfast import NARX, SOM, GaussianMixture, KMeans, MLPRegressor, RNNRegressor, plot
+from ncfast._input.arrays import as_numbers
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 FRAME = pd.DataFrame(X, columns=list("uvw"))
@@ -166,3 +168,71 @@ def test_decision_regions_keep_the_names_of_any_frame(table):
     model = ncfast.FisherDiscriminant().fit(rows, X[:, 0] > 0)
     ax = plot.decision_regions(model, rows, ax=Figure().subplots(), resolution=9)
     assert ax.get_xlabel() == model.feature_names_in_[0]
+
+
+_GAPPY = [7, None, 9]
+
+
+@pytest.mark.parametrize("repeats", [1, 400])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda a, b: pd.DataFrame({"a": pd.Categorical(a), "b": b}),
+        lambda a, b: pd.DataFrame({"a": pd.Series(a, dtype=object), "b": b}),
+        lambda a, b: pd.DataFrame({"a": pd.array(a), "b": b}).to_numpy(),
+        lambda a, b: pd.DataFrame({"a": [it and str(it) for it in a], "b": b}),
+        lambda a, b: pa.table({"a": pa.array(a).dictionary_encode(), "b": b}),
+        lambda a, b: pa.record_batch({"a": pa.array(a).dictionary_encode(), "b": b}),
+        lambda a, b: pa.table({"a": pa.array(a).dictionary_encode(), "b": b}).to_pandas(
+            types_mapper=pd.ArrowDtype
+        ),
+        lambda a, b: pa.table({"a": [it and Decimal(it) for it in a], "b": b}),
+        lambda a, b: pl.DataFrame({"a": [it and Decimal(it) for it in a], "b": b}),
+        lambda a, b: pl.DataFrame({"a": [it and str(it) for it in a], "b": b}),
+        lambda a, b: [[it and str(it), other] for it, other in zip(a, b, strict=True)],
+    ],
+)
+def test_each_column_is_read_by_its_own_type(hold, repeats):
+    a, b = _GAPPY * repeats, [0.5, 1.5, 2.5] * repeats
+    assert_array_equal(as_numbers(hold(a, b), "X"), np.array([a, b], dtype=float).T)
+
+
+def test_a_timestamp_beside_a_decimal_is_still_a_time():
+    table = pa.table({"price": [Decimal(1)], "when": pa.array([1], pa.timestamp("ns"))})
+    with pytest.raises(ValueError, match=r"dates or durations.*, in column 'when'$"):
+        KMeans(1).fit(table)
+
+
+@pytest.mark.parametrize("text", ["2020_01", "\N{ARABIC-INDIC DIGIT THREE}", "1,5", ""])
+def test_text_that_only_python_reads_as_a_number_is_none(text):
+    with pytest.raises(ValueError, match=f"'{text}' at row 1 is no number, in column 0"):
+        as_numbers([["1"], [text]], "X")
+
+
+def test_an_object_that_is_neither_number_nor_text_is_a_type_error():
+    with pytest.raises(TypeError, match=r"not 'dict', in column 'odd'"):
+        KMeans(1).fit(pd.DataFrame({"odd": ["word", {}]}))
+
+
+@pytest.mark.parametrize("model", [ncfast.FisherDiscriminant(), ncfast.SingleLayerRegressor()])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pd.Categorical,
+        lambda y: pd.Series(pd.Categorical(y)),
+        lambda y: pd.DataFrame({"y": pd.Categorical(y)}),
+        lambda y: pa.array(y).dictionary_encode(),
+        lambda y: pa.chunked_array([y]).dictionary_encode(),
+        lambda y: pa.table({"y": pa.array(y).dictionary_encode()}),
+        lambda y: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(y).dictionary_encode())),
+        pl.Series,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_a_missing_target_is_refused(model, hold):
+    with pytest.raises(ValueError, match=r"(?i)y .*(nan|none).* at row 39"):
+        model.fit(X, hold([1, 2] * 19 + [1, None]))
+
+
+def test_a_frame_of_numbers_is_not_copied():
+    assert np.shares_memory(as_numbers(FRAME, "X"), FRAME.to_numpy())

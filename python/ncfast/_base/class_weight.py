@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ncfast._base.declare import option
-from ncfast._base.tabular import Classifier
+from ncfast._base.tabular import Classifier, ClassifierCore
 from ncfast._input.arrays import Array
 from ncfast._input.labels import LabelCoder, as_labels, as_texts, from_texts
 
@@ -20,7 +20,7 @@ def _classes_among(labels: Array) -> set[Any]:
     return {label for block in _blocks(len(labels)) for label in np.unique(labels[block])}
 
 
-class ClassWeighted(Classifier):
+class ClassWeighted(Classifier[ClassifierCore]):
     """Its core has the option `balance_classes`."""
 
     class_weight: dict[Any, float] | str | None = option(default=None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ncfast import _core
 
+Core = TypeVar("Core", bound=_core.Model)
 T = TypeVar("T")
 _FROM_CORE: Any = object()
 
@@ -87,21 +88,21 @@ def _frozen(value: Any) -> Any:
     return value
 
 
-class fitted(Generic[T]):
-    """A read-only attribute, derived from the fitted core on first use.
+class fitted(Generic[Core, T]):
+    """A read-only attribute, of type `T`, derived from the fitted `Core` on first use.
 
     `read` may raise AttributeError for a model that lacks the attribute. Arrays are read-only, as
     writing to one could not change the model.
     """
 
-    def __init__(self, read: Callable[[_core.Model], T]) -> None:
+    def __init__(self, read: Callable[[Core], T]) -> None:
         self._read = read
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
     @overload
-    def __get__(self, estimator: None, owner: type) -> "fitted[T]": ...
+    def __get__(self, estimator: None, owner: type) -> "fitted[Core, T]": ...
     @overload
     def __get__(self, estimator: object, owner: type | None = None) -> T: ...
     def __get__(self, estimator: Any, owner: type | None = None) -> Any:

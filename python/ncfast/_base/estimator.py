@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -26,24 +26,33 @@ from ncfast._base.declare import (
 )
 from ncfast._base.progress import watching
 from ncfast._base.sklearn import BaseEstimator
-from ncfast._input.arrays import Array, Data, as_numbers, compute_dtype, dense, is_pandas
+from ncfast._input.arguments import as_threads
+from ncfast._input.arrays import Array, Data, as_numbers, compute_dtype, dense
 from ncfast._input.columns import column_names, require_names
+from ncfast._input.frames import is_pandas
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
-KINDS: dict[str, type["Estimator"]] = {}
+Core = TypeVar("Core", bound=_core.Model)
+"""The class of an estimator's C++ model."""
+
+KINDS: dict[str, type["Estimator[Any]"]] = {}
 
 # Parameters of these types pass to and from the core as they are.
 _PLAIN = {type(None), bool, int, float, str, tuple}
 
 
-def draw_seed(random_state: Seed) -> Any:
+def draw_seed(random_state: Seed) -> int:
     """An integer seed stands as it is; a generator, or NumPy's global one for None, gives one."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31 - 1))
-    return random_state
+    if not (isinstance(random_state, int | np.integer) and -(2**63) <= int(random_state) < 2**63):
+        raise ValueError(
+            f"random_state must be an integer of 64 bits, a generator or None; got {random_state!r}"
+        )
+    return int(random_state)
 
 
 def _for_json(value: Any) -> Any:
@@ -72,10 +81,11 @@ class _Declared(BaseEstimator):
     _core_options: ClassVar[list[str]]
     _own_options: ClassVar[list[str]]
     """Those that belong to Python alone, and that a file can keep."""
-    _model: _core.Model | None = None
+    _model: Any = None
+    """The fitted core, which `_fitted_core` gives with its type."""
 
 
-class Estimator(_Declared):
+class Estimator(_Declared, Generic[Core]):
     """The base of all estimators. `class SOM(Estimator, kind="SOM")` ties one to its C++ model."""
 
     random_state: Seed = option()
@@ -84,10 +94,10 @@ class Estimator(_Declared):
     dtype: DTypeLike = option(default="auto")
     verbose: bool = option(default=False)
 
-    n_features_in_ = fitted[int](lambda core: core.n_features)
-    feature_names_in_ = fitted[Array](_feature_names)
-    input_mean_ = fitted[Array](lambda core: core.input_mean().ravel())
-    input_scale_ = fitted[Array](lambda core: core.input_scale().ravel())
+    n_features_in_ = fitted[_core.Model, int](lambda core: core.n_features)
+    feature_names_in_ = fitted[_core.Model, Array](_feature_names)
+    input_mean_ = fitted[_core.Model, Array](lambda core: core.input_mean().ravel())
+    input_scale_ = fitted[_core.Model, Array](lambda core: core.input_scale().ravel())
 
     def __init_subclass__(cls, kind: str | None = None, **kwargs: Any) -> None:
         if kind is not None:
@@ -132,11 +142,14 @@ class Estimator(_Declared):
             return dense(value)
         return as_numbers(value, name) if is_pandas(value) or column_names(value) else value
 
-    def _configured(self, core: _core.Model) -> _core.Model:
+    def _new_core(self, dtype: str) -> Core:
+        return cast(Core, _core.make(self._kind, dtype))
+
+    def _configured(self, core: Core) -> Core:
         core.configure(self._settings(core.dtype) | {"random_state": draw_seed(self.random_state)})
         return core
 
-    def _annotated(self, core: _core.Model) -> _core.Model:
+    def _annotated(self, core: Core) -> Core:
         """Give `core` the parameters as they stand, so that `_from_core` can restore them all."""
         settings = self._settings(core.dtype)
         if not isinstance(self.random_state, int | np.integer):
@@ -165,25 +178,28 @@ class Estimator(_Declared):
         return {name: value for name, value in other.get_params().items() if name in cls._options}
 
     @staticmethod
-    def _from_settings(kind: str, settings: dict[str, Any], notes: dict[str, Any]) -> "Estimator":
+    def _from_settings(
+        kind: str, settings: dict[str, Any], notes: dict[str, Any]
+    ) -> "Estimator[Any]":
         """The unfitted estimator that `_annotated` described."""
         cls = KINDS[kind]
         return cls(**cls._parameters_from(settings, json.loads(notes.get("python", "{}"))))
 
     @staticmethod
-    def _from_core(core: _core.Model) -> "Estimator":
+    def _from_core(core: _core.Model) -> "Estimator[Any]":
         """The estimator for a core of any kind, fitted or not."""
         estimator = Estimator._from_settings(core.kind, core.settings(), core.notes)
         if core.n_features > 0:
             estimator._model = core
         return estimator
 
-    def _fitted_core(self) -> _core.Model:
+    def _fitted_core(self) -> Core:
         if self._model is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
-        return self._model
+        core: Core = self._model
+        return core
 
-    def _core_for(self, X: Data) -> _core.Model:
+    def _core_for(self, X: Data) -> Core:
         """The fitted core, once the column names of `X` are checked."""
         core = self._fitted_core()
         names = column_names(X)
@@ -192,16 +208,14 @@ class Estimator(_Declared):
             if not names or all(isinstance(label, str) for label in X.columns):
                 validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
             require_names(names, core.feature_names, "X")
-        core.set_threads(self.n_threads)
+        core.set_threads(as_threads(self.n_threads))
         return core
 
     def _resumes(self, partial: bool) -> bool:
         return self._model is not None and (partial or bool(getattr(self, "warm_start", False)))
 
     @contextmanager
-    def _fitting(
-        self, X: Data, data_dtype: np.dtype[Any], partial: bool = False
-    ) -> Iterator[_core.Model]:
+    def _fitting(self, X: Data, data_dtype: np.dtype[Any], partial: bool = False) -> Iterator[Core]:
         """Give a core to fit, which replaces the present one only if the block ends well.
 
         `X` is the user's object, for its column names.
@@ -213,7 +227,7 @@ class Estimator(_Declared):
                     f"a fit that goes on from an earlier one needs the same dtype, {core.dtype}"
                 )
         else:
-            core = _core.make(self._kind, compute_dtype(self.dtype, data_dtype))
+            core = self._new_core(compute_dtype(self.dtype, data_dtype))
             core.feature_names = column_names(X)
         if names := core.feature_names:
             for name in self._options:  # Such as a frame of centres.
@@ -224,7 +238,7 @@ class Estimator(_Declared):
         self._model = core
 
 
-class Iterative(Estimator):
+class Iterative(Estimator[Core]):
     """The parameters and results of a fit that makes passes over the data."""
 
     max_iter: int | str = option()
@@ -235,8 +249,8 @@ class Iterative(Estimator):
     warm_start: bool = option()
     callback: Callable[[_core.Progress], bool | None] | None = option(default=None)
 
-    n_iter_ = fitted[int](lambda core: core.n_iter())
-    loss_ = fitted[float](lambda core: core.loss())
-    loss_curve_ = fitted[list[float]](lambda core: core.loss_curve())
-    converged_ = fitted[bool](lambda core: core.converged())
-    stop_reason_ = fitted[str](lambda core: core.stop_reason())
+    n_iter_ = fitted[_core.Model, int](lambda core: core.n_iter())
+    loss_ = fitted[_core.Model, float](lambda core: core.loss())
+    loss_curve_ = fitted[_core.Model, list[float]](lambda core: core.loss_curve())
+    converged_ = fitted[_core.Model, bool](lambda core: core.converged())
+    stop_reason_ = fitted[_core.Model, str](lambda core: core.stop_reason())

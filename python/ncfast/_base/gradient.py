@@ -1,10 +1,13 @@
 """The parameters and results of every estimator that learns by following a gradient."""
 
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative
+
+AnyCore: TypeAlias = "_core._Choosing"
+Core = TypeVar("Core", bound=AnyCore)
 
 
 def can_stream(estimator: Any) -> bool:
@@ -14,13 +17,11 @@ def can_stream(estimator: Any) -> bool:
     return True
 
 
-def _effective_parameters(core: _core.Model) -> float | None:
+def _effective_parameters(core: AnyCore) -> float | None:
     return core.choices()["effective_parameters"] or None
 
 
-class GradientEstimator(Iterative):
-    """Its core has `choices()`, from `choices_record` in the bindings."""
-
+class GradientEstimator(Iterative[Core]):
     solver: str = option()
     alpha: float | str = option()
     batch_size: int | str = option()
@@ -37,12 +38,12 @@ class GradientEstimator(Iterative):
     epsilon: float = option()
     max_fun: int | None = option()
 
-    solver_ = fitted[str](lambda core: core.choices()["solver"])
-    alpha_ = fitted[float](lambda core: core.choices()["alpha"])
-    batch_size_ = fitted[int](lambda core: core.choices()["batch_size"])
-    learning_rate_init_ = fitted[float](lambda core: core.choices()["learning_rate_init"])
-    effective_parameters_ = fitted[float | None](_effective_parameters)
-    validation_loss_curve_ = fitted[list[float] | None](
+    solver_ = fitted[AnyCore, str](lambda core: core.choices()["solver"])
+    alpha_ = fitted[AnyCore, float](lambda core: core.choices()["alpha"])
+    batch_size_ = fitted[AnyCore, int](lambda core: core.choices()["batch_size"])
+    learning_rate_init_ = fitted[AnyCore, float](lambda core: core.choices()["learning_rate_init"])
+    effective_parameters_ = fitted[AnyCore, float | None](_effective_parameters)
+    validation_loss_curve_ = fitted[AnyCore, list[float] | None](
         lambda core: core.validation_loss_curve() or None
     )
-    best_loss_ = fitted[float | None](lambda core: min(core.loss_curve(), default=None))
+    best_loss_ = fitted[AnyCore, float | None](lambda core: min(core.loss_curve(), default=None))

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ncfast._base.tabular import Classifier
-from ncfast._input.arrays import Array, is_pandas
+from ncfast._base.tabular import Classifier, ClassifierCore
+from ncfast._input.arrays import Array
+from ncfast._input.frames import is_pandas
 from ncfast._input.labels import LabelCoder, as_labels, carrying_weight
 
 
@@ -16,7 +17,7 @@ def _by_label(value: Any) -> dict[Any, Any] | None:
     return dict(value.items()) if labelled or isinstance(value, Mapping) else None
 
 
-class PerClass(Classifier):
+class PerClass(Classifier[ClassifierCore]):
     """Its parameter `_per_class` is in the order of `classes_`, or is keyed by their labels."""
 
     _per_class: ClassVar[str] = "priors"

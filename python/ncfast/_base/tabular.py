@@ -17,6 +17,7 @@ from ncfast._base.sklearn import (
     RegressorMixin,
     TransformerMixin,
 )
+from ncfast._input.arguments import as_threads
 from ncfast._input.arrays import (
     Array,
     Data,
@@ -30,6 +31,11 @@ from ncfast._input.arrays import (
 )
 from ncfast._input.columns import require_same_columns
 from ncfast._input.labels import LabelCoder, as_labels, classes_of, whole_numbers
+
+Core = TypeVar("Core", bound="_core.RowModel")
+UnsupervisedCore = TypeVar("UnsupervisedCore", bound="_core.Unsupervised")
+RegressorCore = TypeVar("RegressorCore", bound="_core.Regressor")
+ClassifierCore = TypeVar("ClassifierCore", bound="_core.Classifier")
 
 if TYPE_CHECKING:
     from ncfast._dask import Chunks
@@ -50,7 +56,7 @@ def lazy_for_dask(method: Method) -> Method:
     name = method.__name__
 
     @wraps(method)
-    def answer(self: "Tabular", X: Data, *args: Any, **kwargs: Any) -> Array:
+    def answer(self: "Tabular[Any]", X: Data, *args: Any, **kwargs: Any) -> Array:
         if not is_lazy(X):
             return method(self, X, *args, **kwargs)
         return self._answer_lazily(
@@ -60,7 +66,7 @@ def lazy_for_dask(method: Method) -> Method:
     return cast(Method, answer)
 
 
-class Tabular(Estimator):
+class Tabular(Estimator[Core]):
     _takes_nan: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Any:
@@ -69,6 +75,14 @@ class Tabular(Estimator):
         tags.input_tags.allow_nan = self._takes_nan
         return tags
 
+    def _table(self, X: Data) -> Table:
+        """`X` as the fitted core reads it."""
+        return as_table(X)
+
+    def _weighted_table(self, X: Data, sample_weight: Data) -> tuple[Table, Array | None]:
+        table = self._table(X)
+        return table, as_weights(sample_weight, table.shape[0])
+
     def _respond(self, verb: int, X: Data) -> Array:
         """Values and scores of one column come as a vector."""
         core = self._model
@@ -76,7 +90,7 @@ class Tabular(Estimator):
         if answer is None:
             if is_lazy(X):
                 return self._answer_lazily(lambda model, rows: model._respond(verb, rows), X)
-            answer = self._core_for(X).respond(verb, as_table(X))
+            answer = self._core_for(X).respond(verb, self._table(X))
         return answer
 
     def _answer_lazily(self, answer: Callable[[Any, Data], Array], X: Data) -> Array:
@@ -86,7 +100,7 @@ class Tabular(Estimator):
         frozen = copy.copy(self)
         frozen._model = self._core_for(header(X)).clone()
         frozen._model.feature_names = []  # They are checked, and the chunks have none.
-        frozen.n_threads = self.n_threads or 1  # Dask runs a task on each core.
+        frozen.n_threads = as_threads(self.n_threads) or 1  # Dask runs a task on each core.
         vars(frozen).pop("callback", None)
         return cast(Array, map_rows(answer, frozen, X, frozen.input_mean_))
 
@@ -101,9 +115,11 @@ class Tabular(Estimator):
             self._fit_chunks(core, chunks)
         return self
 
-    def _fit_chunks(self, core: _core.Model, chunks: "Chunks") -> None:
-        chunks.fit(core, self.n_threads or 1)
+    def _fit_chunks(self, core: Core, chunks: "Chunks") -> None:
+        chunks.fit(core, as_threads(self.n_threads) or 1)
 
+
+class Unsupervised(Tabular[UnsupervisedCore]):
     def _fit_inputs(self, X: Data, sample_weight: Data, partial: bool = False) -> Self:
         """Fit a model that learns from inputs alone."""
         if is_lazy(X) and not partial:
@@ -125,8 +141,8 @@ def by_output(flat: Array, count: int) -> Array:
     return flat if flat.shape[1] == count else flat.reshape(len(flat), count, -1)
 
 
-class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular):
-    _n_features_out = fitted[int](lambda core: core.output_size(TRANSFORM))
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular[Core]):
+    _n_features_out = fitted["_core.RowModel", int](lambda core: core.output_size(TRANSFORM))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -138,7 +154,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular):
         return self._respond(TRANSFORM, X)
 
 
-class Regressor(RegressorMixin, Tabular):
+class Regressor(RegressorMixin, Tabular[RegressorCore]):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -177,11 +193,11 @@ class Regressor(RegressorMixin, Tabular):
         return self
 
 
-class Classifier(ClassifierMixin, Tabular):
+class Classifier(ClassifierMixin, Tabular[ClassifierCore]):
     _takes_multilabel: ClassVar[bool] = False
 
-    classes_ = fitted[Array](classes_of)
-    _multilabel = fitted[bool](lambda core: core.labels().multilabel)
+    classes_ = fitted["_core.Classifier", Array](classes_of)
+    _multilabel = fitted["_core.Classifier", bool](lambda core: core.labels().multilabel)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -235,11 +251,11 @@ class Classifier(ClassifierMixin, Tabular):
             coder.store(core)
         return self
 
-    def _fit_chunks(self, core: _core.Model, chunks: "Chunks") -> None:
+    def _fit_chunks(self, core: ClassifierCore, chunks: "Chunks") -> None:
         found = chunks.labels()
         coder = self._coder(found, None, partial=False)
         classes = self.classes_ if self._resumes(partial=False) else found
-        chunks.fit(core, self.n_threads or 1, coder, classes)
+        chunks.fit(core, as_threads(self.n_threads) or 1, coder, classes)
         coder.store(core)
 
     def _partial_fit(self, X: Data, y: Data, classes: Data, sample_weight: Data) -> Self:
@@ -256,7 +272,7 @@ class Classifier(ClassifierMixin, Tabular):
         return self
 
 
-class ProbabilisticClassifier(Classifier):
+class ProbabilisticClassifier(Classifier[ClassifierCore]):
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, (rows, classes), in the order of `classes_`."""
         return self._respond(PROBABILITIES, X)
@@ -269,7 +285,7 @@ class ProbabilisticClassifier(Classifier):
         return logs
 
 
-class ValidatingClassifier(Classifier):
+class ValidatingClassifier(Classifier[ClassifierCore]):
     def fit(
         self,
         X: Data,
@@ -286,7 +302,7 @@ class ValidatingClassifier(Classifier):
         return self._fit(X, y, sample_weight, X_val, y_val)
 
 
-class ValidatingRegressor(Regressor):
+class ValidatingRegressor(Regressor[RegressorCore]):
     def fit(
         self,
         X: Data,

@@ -83,7 +83,7 @@ class Chunks:
 
     def fit(
         self,
-        core: _core.Model,
+        core: "_core.RowModel",
         n_threads: int,
         coder: LabelCoder | None = None,
         classes: Array | None = None,

@@ -1,7 +1,7 @@
 """The names of a table's columns, which keep a model from reading them in the wrong order."""
 
-import operator
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,20 +34,31 @@ def require_same_columns(values: Any, like: Any, owner: str) -> None:
     require_names(column_names(values), column_names(like), owner)
 
 
-def column_numbers(core: _core.Model, columns: Any) -> list[int]:
-    """The places of one or several features, each given by name or by number, also from the end."""
+def title_of(place: int, names: list[str]) -> str:
+    """A column, as an error names it."""
+    return f"column {names[place] if names else place!r}"
+
+
+def places_of(columns: Any, names: list[str], count: int) -> list[int]:
+    """The places of one or several columns, each given by name or by number, also from the end."""
     several = np.iterable(columns) and not isinstance(columns, str)
-    return [_column_number(core, column) for column in (columns if several else [columns])]
+    return [_place_of(column, names, count) for column in (columns if several else [columns])]
 
 
-def _column_number(core: _core.Model, column: Any) -> int:
-    names, count = core.feature_names, core.n_features
+def _place_of(column: Any, names: list[str], count: int) -> int:
     if isinstance(column, str):
         if column not in names:
             raise ValueError(f"there is no column named {column!r}; the names are {names}")
         return names.index(column)
     if isinstance(column, bool | np.bool_):
         raise TypeError("columns must be numbers or names, not a mask")
-    if not -count <= operator.index(column) < count:
+    if not isinstance(column, Integral):
+        raise TypeError(f"columns must be whole numbers or names; got {column!r}")
+    if not -count <= int(column) < count:
         raise ValueError(f"a column's number must be from 0 to {count - 1}; got {column}")
-    return operator.index(column) % count
+    return int(column) % count
+
+
+def column_numbers(core: _core.Model, columns: Any) -> list[int]:
+    """`places_of`, among a fitted model's features."""
+    return places_of(columns, core.feature_names, core.n_features)

@@ -11,14 +11,9 @@ from scipy import sparse
 from sklearn.utils import column_or_1d
 
 from ncfast import _core
-from ncfast._input.arrays import (
-    Array,
-    Data,
-    as_numbers,
-    is_viewable,
-    require_in_memory,
-    require_targets,
-)
+from ncfast._input.arrays import Array, Data, as_numbers, require_in_memory, require_targets
+from ncfast._input.cells import is_viewable
+from ncfast._input.frames import as_array
 
 _LARGEST = np.iinfo(np.int32).max
 _SORTS = {"O": "text", "U": "text", "S": "bytes", "M": "dates", "m": "durations"}
@@ -32,7 +27,7 @@ def as_labels(y: Data, name: str = "y", multilabel: bool = False) -> Array:
         y = y.toarray()
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked labels; drop those rows")
-    labels = np.asarray(list(y) if isinstance(y, Set) else y)
+    labels = as_array(list(y) if isinstance(y, Set) else np.ma.getdata(y) if np.ma.isMA(y) else y)
     if multilabel and labels.ndim == 2 and labels.shape[1] > 1:
         return as_numbers(y, name)
     if labels.ndim != 1:
@@ -154,7 +149,7 @@ class LabelCoder:
         return cls(labels.dtype, np.unique(labels))
 
     @classmethod
-    def of_model(cls, core: _core.Model) -> "LabelCoder":
+    def of_model(cls, core: "_core._Labelled") -> "LabelCoder":
         classes = classes_of(core)
         return cls(classes.dtype, classes if core.labels().names else None)
 
@@ -180,7 +175,7 @@ class LabelCoder:
             )
         return codes
 
-    def store(self, core: _core.Model) -> None:
+    def store(self, core: "_core._Labelled") -> None:
         """Let a fitted core remember the labels, for `classes_of`."""
         names = [] if self.named is None else as_texts(self.named)
         core.name_classes(names, self.dtype.str)
@@ -201,7 +196,7 @@ def from_texts(texts: list[str], dtype: np.dtype) -> Array:
         return np.array([text.encode("latin-1") for text in texts], dtype=dtype)
     labels = np.array(texts, dtype=object)
     if dtype.kind == "b":
-        return np.array([text == "True" for text in texts])
+        return np.array([text == "True" for text in texts], dtype=bool)
     return (labels.astype(np.int64) if dtype.kind in "mM" else labels).astype(dtype)
 
 
@@ -211,7 +206,7 @@ def _text(label: object) -> str:
     return label.decode("latin-1") if isinstance(label, bytes) else str(label)
 
 
-def classes_of(core: _core.Model) -> Array:
+def classes_of(core: "_core._Labelled") -> Array:
     """A fitted classifier's labels, in their own type."""
     labels = core.labels()
     if labels.multilabel or not labels.names:

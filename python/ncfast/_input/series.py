@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ncfast._input.arrays import Array, Data, as_targets, is_pandas
+from ncfast._input.arrays import Array, Data, as_targets
 from ncfast._input.columns import column_names, require_names
+from ncfast._input.frames import is_pandas
 
 
 def index_of(values: Data) -> Any:

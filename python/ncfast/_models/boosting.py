@@ -1,24 +1,36 @@
 """AdaBoost, with any ncfast model as its member."""
 
 from collections.abc import Iterator
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.scores import accuracy, determination
 from ncfast._base.tabular import SCORES, WINNERS, ProbabilisticClassifier, Regressor
-from ncfast._input.arrays import Array, Data, as_table
+from ncfast._input.arguments import as_threads
+from ncfast._input.arrays import Array, Data
 from ncfast._models.ensemble import Ensemble
 
+AnyCore: TypeAlias = "_core._Ensemble"
+ClassifierCore: TypeAlias = "_core.BoostingClassifier"
+RegressorCore: TypeAlias = "_core.BoostingRegressor"
+Core = TypeVar("Core", bound=AnyCore)
 
-class _Boosting(Ensemble):
+
+class _Boosting(Ensemble[Core]):
     learning_rate: float = option()
     resample: bool = option()
 
-    loss_curve_ = fitted[list[float]](lambda core: core.loss_curve())
+    loss_curve_ = fitted[AnyCore, list[float]](lambda core: core.loss_curve())
 
 
-class BoostingClassifier(ProbabilisticClassifier, _Boosting, kind="BoostingClassifier"):
+class BoostingClassifier(
+    ProbabilisticClassifier[ClassifierCore],
+    _Boosting[ClassifierCore],
+    kind="BoostingClassifier",
+):
     """Multi-class AdaBoost (SAMME): each member attends to the rows that earlier ones got wrong.
 
     `predict_proba` gives each class's share of the weighted vote.
@@ -60,16 +72,16 @@ class BoostingClassifier(ProbabilisticClassifier, _Boosting, kind="BoostingClass
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
         """Yield the labels (rows,) that the first 1, 2, ... members give `X` (rows, features)."""
-        return map(self.classes_.take, self._core_for(X).staged_winners(as_table(X)))
+        return map(self.classes_.take, self._core_for(X).staged_winners(self._table(X)))
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """Yield what `predict_proba` would give for `X` with the first 1, 2, ... members."""
-        core, table = self._core_for(X), as_table(X)
+        core, table = self._core_for(X), self._table(X)
         rows = np.arange(table.shape[0])
         votes, total = np.zeros((len(rows), len(self.classes_))), 0.0
         for index, weight in enumerate(self.estimator_weights_):
             member = core.member(index)
-            member.set_threads(self.n_threads)
+            member.set_threads(as_threads(self.n_threads))
             votes[rows, member.respond(WINNERS, table)] += weight
             total += weight
             yield (votes / total).astype(core.dtype, copy=False)
@@ -87,7 +99,11 @@ class BoostingClassifier(ProbabilisticClassifier, _Boosting, kind="BoostingClass
             yield accuracy(y, labels, sample_weight)
 
 
-class BoostingRegressor(Regressor, _Boosting, kind="BoostingRegressor"):
+class BoostingRegressor(
+    Regressor[RegressorCore],
+    _Boosting[RegressorCore],
+    kind="BoostingRegressor",
+):
     """AdaBoost.R2: members attend to the largest errors, and predict by their weighted median.
 
     Parameters
@@ -104,7 +120,7 @@ class BoostingRegressor(Regressor, _Boosting, kind="BoostingRegressor"):
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
         """Yield what `predict` would give for `X` with the first 1, 2, ... members."""
-        core, table = self._core_for(X), as_table(X)
+        core, table = self._core_for(X), self._table(X)
         stages = core.staged_predict(table).reshape(
             len(self.estimator_weights_), table.shape[0], -1
         )

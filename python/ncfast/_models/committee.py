@@ -1,18 +1,29 @@
 """Committees, which average their members."""
 
+from typing import TypeAlias, TypeVar
+
+from ncfast import _core
 from ncfast._base.declare import option
 from ncfast._base.tabular import ProbabilisticClassifier, ValidatingClassifier, ValidatingRegressor
 from ncfast._models.ensemble import Ensemble
 
+AnyCore: TypeAlias = "_core._Ensemble"
+ClassifierCore: TypeAlias = "_core.CommitteeClassifier"
+RegressorCore: TypeAlias = "_core.CommitteeRegressor"
+Core = TypeVar("Core", bound=AnyCore)
 
-class _Committee(Ensemble):
+
+class _Committee(Ensemble[Core]):
     bootstrap: bool = option()
     weights: str = option()
     validation_fraction: float = option()
 
 
 class CommitteeClassifier(
-    ValidatingClassifier, ProbabilisticClassifier, _Committee, kind="CommitteeClassifier"
+    ValidatingClassifier[ClassifierCore],
+    ProbabilisticClassifier[ClassifierCore],
+    _Committee[ClassifierCore],
+    kind="CommitteeClassifier",
 ):
     """Averages the probabilities of several classifiers, which train in parallel on shared data.
 
@@ -47,7 +58,11 @@ class CommitteeClassifier(
     """
 
 
-class CommitteeRegressor(ValidatingRegressor, _Committee, kind="CommitteeRegressor"):
+class CommitteeRegressor(
+    ValidatingRegressor[RegressorCore],
+    _Committee[RegressorCore],
+    kind="CommitteeRegressor",
+):
     """Averages the predictions of several regressors, which train in parallel on shared data.
 
     The parameters and attributes are those of `CommitteeClassifier`. The default member is

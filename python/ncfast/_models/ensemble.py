@@ -1,7 +1,7 @@
 """What committees and boosting share: members that are other ncfast estimators."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Estimator
 from ncfast._base.tabular import Tabular, by_output, lazy_for_dask
-from ncfast._input.arrays import Array, Data, as_table
+from ncfast._input.arrays import Array, Data
+
+AnyCore: TypeAlias = "_core._Ensemble"
+Core = TypeVar("Core", bound=AnyCore)
 
 
 def _unfitted_core(estimator: object, dtype: str) -> _core.Model:
@@ -19,17 +22,18 @@ def _unfitted_core(estimator: object, dtype: str) -> _core.Model:
         raise ValueError(
             "a member's class_weight cannot be a dict; use 'balanced', or pass sample_weight to fit"
         )
-    return estimator._annotated(_core.make(estimator._kind, dtype))
+    core: _core.Model = estimator._annotated(_core.make(estimator._kind, dtype))
+    return core
 
 
-def _from_record(record: dict[str, Any]) -> Estimator:
+def _from_record(record: dict[str, Any]) -> Estimator[Any]:
     return Estimator._from_settings(record["kind"], record["options"][0], record["notes"][0])
 
 
-def _members(core: _core.Model) -> list[Any]:
+def _members(core: AnyCore) -> list[Any]:
     members = []
     for index in range(len(core.member_weights())):
-        member = core.member(index)
+        member: Any = core.member(index)
         member.feature_names = core.feature_names
         if hasattr(core, "labels"):
             member.name_classes(core.labels().names, core.labels().dtype)
@@ -37,18 +41,18 @@ def _members(core: _core.Model) -> list[Any]:
     return members
 
 
-class Ensemble(Tabular):
-    estimator: Estimator | Sequence[Estimator] | None = option(kw_only=False)
+class Ensemble(Tabular[Core]):
+    estimator: Estimator[Any] | Sequence[Estimator[Any]] | None = option(kw_only=False)
     n_estimators: int | str = option()
     max_time: float | None = option()
     callback: Callable[[_core.Progress], bool | None] | None = option(default=None)
 
-    estimators_ = fitted[list[Any]](_members)
-    estimator_weights_ = fitted[Array](lambda core: np.array(core.member_weights()))
-    estimator_errors_ = fitted[Array](lambda core: np.array(core.member_errors()))
-    n_iter_ = fitted[int](lambda core: core.n_iter())
-    converged_ = fitted[bool](lambda core: core.converged())
-    stop_reason_ = fitted[str](lambda core: core.stop_reason())
+    estimators_ = fitted[AnyCore, list[Any]](_members)
+    estimator_weights_ = fitted[AnyCore, Array](lambda core: np.array(core.member_weights()))
+    estimator_errors_ = fitted[AnyCore, Array](lambda core: np.array(core.member_errors()))
+    n_iter_ = fitted[AnyCore, int](lambda core: core.n_iter())
+    converged_ = fitted[AnyCore, bool](lambda core: core.converged())
+    stop_reason_ = fitted[AnyCore, str](lambda core: core.stop_reason())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -65,7 +69,7 @@ class Ensemble(Tabular):
         classifier gives (rows, members, classes): probabilities, or a one for the class voted for.
         """
         core = self._core_for(X)
-        return by_output(core.member_predictions(as_table(X)), len(self.estimator_weights_))
+        return by_output(core.member_predictions(self._table(X)), len(self.estimator_weights_))
 
     def _prototypes(self) -> list[Any]:
         if isinstance(self.estimator, list | tuple):

@@ -1,7 +1,7 @@
 """Mixtures of experts."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,16 @@ from ncfast._base.tabular import (
     by_output,
     lazy_for_dask,
 )
-from ncfast._input.arrays import Array, Data, as_count, as_numbers, as_table, as_targets
+from ncfast._input.arguments import as_count
+from ncfast._input.arrays import Array, Data, as_numbers, as_targets
+
+AnyCore: TypeAlias = "_core._Experts"
+ClassifierCore: TypeAlias = "_core.MixtureOfExpertsClassifier"
+RegressorCore: TypeAlias = "_core.MixtureOfExpertsRegressor"
+Core = TypeVar("Core", bound=AnyCore)
 
 
-def _linear(weights: Array, core: _core.Model) -> Array:
+def _linear(weights: Array, core: AnyCore) -> Array:
     """(experts, features + 1), with an axis of outputs between them if there are several."""
     if weights.size == 0:
         raise AttributeError("only a linear expert or gate has coefficients and intercepts")
@@ -28,22 +34,21 @@ def _linear(weights: Array, core: _core.Model) -> Array:
     return weights if len(weights) == count else weights.reshape(count, -1, weights.shape[1])
 
 
-class _Experts(GradientEstimator, Tabular):
+class _Experts(GradientEstimator[Core], Tabular[Core]):
     n_experts: int = option(kw_only=False)
     expert_hidden_sizes: Sequence[int] | int = option()
     gate_hidden_sizes: Sequence[int] | int = option()
     activation: str = option()
 
-    coef_ = fitted[Array](lambda core: _linear(core.expert_weights(), core)[..., :-1])
-    intercept_ = fitted[Array](lambda core: _linear(core.expert_weights(), core)[..., -1])
-    gate_coef_ = fitted[Array](lambda core: _linear(core.gate_weights(), core)[:, :-1])
-    gate_intercept_ = fitted[Array](lambda core: _linear(core.gate_weights(), core)[:, -1])
+    coef_ = fitted[AnyCore, Array](lambda core: _linear(core.expert_weights(), core)[..., :-1])
+    intercept_ = fitted[AnyCore, Array](lambda core: _linear(core.expert_weights(), core)[..., -1])
+    gate_coef_ = fitted[AnyCore, Array](lambda core: _linear(core.gate_weights(), core)[:, :-1])
+    gate_intercept_ = fitted[AnyCore, Array](lambda core: _linear(core.gate_weights(), core)[:, -1])
 
     @lazy_for_dask
     def gate(self, X: Data) -> Array:
         """The probability that each expert answers for each row of `X`, as (rows, experts)."""
-        shares: Array = self._core_for(X).gate(as_table(X))
-        return shares
+        return self._core_for(X).gate(self._table(X))
 
     @lazy_for_dask
     def expert_predictions(self, X: Data) -> Array:
@@ -53,7 +58,7 @@ class _Experts(GradientEstimator, Tabular):
         classifier gives probabilities, (rows, experts, classes).
         """
         core = self._core_for(X)
-        return by_output(core.expert_predictions(as_table(X)), core.n_experts())
+        return by_output(core.expert_predictions(self._table(X)), core.n_experts())
 
     def _settings(self, dtype: str) -> dict[str, Any]:
         solvers = ("auto", "em", "sgd", "adam", "rprop", "steepest", "cg", "scg", "lbfgs")
@@ -69,7 +74,10 @@ class _Experts(GradientEstimator, Tabular):
 
 
 class MixtureOfExpertsClassifier(
-    ValidatingClassifier, ProbabilisticClassifier, _Experts, kind="MixtureOfExpertsClassifier"
+    ValidatingClassifier[ClassifierCore],
+    ProbabilisticClassifier[ClassifierCore],
+    _Experts[ClassifierCore],
+    kind="MixtureOfExpertsClassifier",
 ):
     """Softmax experts, and a gate that learns which of them to trust for each input.
 
@@ -107,7 +115,11 @@ class MixtureOfExpertsClassifier(
     """
 
 
-class MixtureOfExpertsRegressor(ValidatingRegressor, _Experts, kind="MixtureOfExpertsRegressor"):
+class MixtureOfExpertsRegressor(
+    ValidatingRegressor[RegressorCore],
+    _Experts[RegressorCore],
+    kind="MixtureOfExpertsRegressor",
+):
     """Gaussian experts, each with its own noise, and a gate: a whole density of `y` given `X`.
 
     `predict` gives the mean. Where an input has several answers, use `expert_predictions` with
@@ -133,12 +145,13 @@ class MixtureOfExpertsRegressor(ValidatingRegressor, _Experts, kind="MixtureOfEx
 
     noise_prior: float = option()
 
-    noise_ = fitted[Array](lambda core: by_output(core.noise().reshape(1, -1), core.n_experts())[0])
+    noise_ = fitted[RegressorCore, Array](
+        lambda core: by_output(core.noise().reshape(1, -1), core.n_experts())[0]
+    )
 
     def log_density(self, X: Data, y: Data) -> Array:
         """The log of p(y | X) for each row, as (rows,), in the user's units."""
-        logs: Array = self._core_for(X).log_density(as_table(X), as_targets(y))
-        return logs.ravel()
+        return self._core_for(X).log_density(self._table(X), as_targets(y)).ravel()
 
     @lazy_for_dask
     def predict_quantiles(self, X: Data, q: float | Sequence[float] | Array) -> Array:
@@ -150,7 +163,7 @@ class MixtureOfExpertsRegressor(ValidatingRegressor, _Experts, kind="MixtureOfEx
         levels = as_numbers(q, "q").astype(np.float64)
         if levels.ndim > 1 or levels.size == 0:
             raise ValueError(f"q must be a number or a list of numbers; got shape {levels.shape}")
-        flat = self._core_for(X).predict_quantiles(as_table(X), levels.ravel().tolist())
+        flat = self._core_for(X).predict_quantiles(self._table(X), levels.ravel().tolist())
         quantiles = by_output(flat, levels.size)
         return quantiles if levels.ndim else quantiles[:, 0]
 
@@ -162,5 +175,5 @@ class MixtureOfExpertsRegressor(ValidatingRegressor, _Experts, kind="MixtureOfEx
         """
         seed = draw_seed(self.random_state if random_state is None else random_state)
         count = 1 if n_samples is None else as_count(n_samples, "n_samples")
-        draws = by_output(self._core_for(X).sample(as_table(X), count, seed), count)
+        draws = by_output(self._core_for(X).sample(self._table(X), count, seed), count)
         return draws[:, 0] if n_samples is None else draws

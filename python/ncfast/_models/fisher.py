@@ -1,23 +1,29 @@
 """Fisher's discriminants."""
 
-from typing import Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.per_class import PerClass
 from ncfast._base.tabular import SCORES, ProbabilisticClassifier, Transformer
 from ncfast._input.arrays import Array, Data
 
+AnyCore: TypeAlias = "_core._Discriminant"
+FisherCore: TypeAlias = "_core.FisherDiscriminant"
+KernelCore: TypeAlias = "_core.KernelFisherDiscriminant"
+Core = TypeVar("Core", bound=AnyCore)
 
-class _Discriminant(PerClass, ProbabilisticClassifier, Transformer):
+
+class _Discriminant(PerClass[Core], ProbabilisticClassifier[Core], Transformer[Core]):
     n_components: int | None = option(kw_only=False)
     priors: Data = option()
 
-    intercept_ = fitted[Array](lambda core: core.weights().intercept.ravel())
-    priors_ = fitted[Array](lambda core: np.array(core.priors()))
-    shrinkage_ = fitted[float](lambda core: core.shrinkage())
-    explained_variance_ratio_ = fitted[Array](
+    intercept_ = fitted[AnyCore, Array](lambda core: core.weights().intercept.ravel())
+    priors_ = fitted[AnyCore, Array](lambda core: np.array(core.priors()))
+    shrinkage_ = fitted[AnyCore, float](lambda core: core.shrinkage())
+    explained_variance_ratio_ = fitted[AnyCore, Array](
         lambda core: np.array(core.explained_variance_ratio())
     )
 
@@ -26,7 +32,7 @@ class _Discriminant(PerClass, ProbabilisticClassifier, Transformer):
         return self._respond(SCORES, X)
 
 
-class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
+class FisherDiscriminant(_Discriminant[FisherCore], kind="FisherDiscriminant"):
     """Fisher's linear discriminant, as a classifier and as a projection.
 
     `transform` projects onto the directions that part the class means most, measured against the
@@ -41,6 +47,8 @@ class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
         `standardize`, to a sphere. "auto" is 0 given ten rows a feature, and else an estimate.
     priors : array of shape (classes,), dict or Series, optional
         In the order of `classes_`, or by label. By default the classes' shares of the data.
+    solver : {"svd", "lsqr", "eigen"}
+        Accepted for scikit-learn's sake; all give the same model.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator. The fit draws no random numbers.
 
@@ -59,12 +67,13 @@ class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
     """
 
     shrinkage: float | str | None = option()
+    solver: str = option(default="svd")
 
-    coef_ = fitted[Array](lambda core: core.weights().coef)
-    scalings_ = fitted[Array](lambda core: core.projection().coef.T)
-    means_ = fitted[Array](lambda core: core.means())
-    xbar_ = fitted[Array](lambda core: core.priors() @ core.means())
-    covariance_ = fitted[Array](lambda core: core.covariance())
+    coef_ = fitted[FisherCore, Array](lambda core: core.weights().coef)
+    scalings_ = fitted[FisherCore, Array](lambda core: core.projection().coef.T)
+    means_ = fitted[FisherCore, Array](lambda core: core.means())
+    xbar_ = fitted[FisherCore, Array](lambda core: core.priors() @ core.means())
+    covariance_ = fitted[FisherCore, Array](lambda core: core.covariance())
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
@@ -75,8 +84,13 @@ class FisherDiscriminant(_Discriminant, kind="FisherDiscriminant"):
         """
         return self._partial_fit(X, y, classes, sample_weight)
 
+    def _settings(self, dtype: str) -> dict[str, Any]:
+        if not isinstance(self.solver, str) or self.solver not in ("svd", "lsqr", "eigen"):
+            raise ValueError(f"solver must be 'svd', 'lsqr' or 'eigen'; got {self.solver!r}")
+        return super()._settings(dtype)
 
-class KernelFisherDiscriminant(_Discriminant, kind="KernelFisherDiscriminant"):
+
+class KernelFisherDiscriminant(_Discriminant[KernelCore], kind="KernelFisherDiscriminant"):
     """Fisher's discriminant in the space of a kernel, for classes with curved boundaries.
 
     It is exact on small data. On large data the discriminants are spanned by some of the rows, the
@@ -117,7 +131,7 @@ class KernelFisherDiscriminant(_Discriminant, kind="KernelFisherDiscriminant"):
     shrinkage: float | str = option()
     n_landmarks: int | str = option()
 
-    landmarks_ = fitted[Array](lambda core: core.landmarks())
-    n_landmarks_ = fitted[int](lambda core: len(core.landmarks()))
-    dual_coef_ = fitted[Array](lambda core: core.weights().coef)
-    width_ = fitted[float](lambda core: core.width())
+    landmarks_ = fitted[KernelCore, Array](lambda core: core.landmarks())
+    n_landmarks_ = fitted[KernelCore, int](lambda core: len(core.landmarks()))
+    dual_coef_ = fitted[KernelCore, Array](lambda core: core.weights().coef)
+    width_ = fitted[KernelCore, float](lambda core: core.width())

@@ -1,23 +1,25 @@
 """k-means clustering."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative
 from ncfast._base.sklearn import ClusterMixin
-from ncfast._base.tabular import WINNERS, Transformer
-from ncfast._input.arrays import Array, Data, is_lazy, weighted_table
+from ncfast._base.tabular import WINNERS, Transformer, Unsupervised
+from ncfast._input.arrays import Array, Data, is_lazy
+
+Core: TypeAlias = "_core.KMeans"
 
 
-def _labels(core: _core.Model) -> Array:
+def _labels(core: Core) -> Array:
     labels: Array = core.cluster_labels().ravel()
     if labels.size == 0:
         raise AttributeError("a fit on a Dask array keeps no labels_; predict(X) gives them lazily")
     return labels
 
 
-class KMeans(ClusterMixin, Transformer, Iterative, kind="KMeans"):
+class KMeans(ClusterMixin, Transformer[Core], Unsupervised[Core], Iterative[Core], kind="KMeans"):
     """k-means clustering by Lloyd's algorithm, with scikit-learn's parameters.
 
     `transform` gives the distance to each centre, (rows, n_clusters).
@@ -58,9 +60,9 @@ class KMeans(ClusterMixin, Transformer, Iterative, kind="KMeans"):
     algorithm: str = option(default="lloyd")
     copy_x: bool = option(default=True)
 
-    cluster_centers_ = fitted[Array](lambda core: core.centers())
-    labels_ = fitted[Array](_labels)
-    inertia_ = fitted[float](lambda core: core.inertia())
+    cluster_centers_ = fitted[Core, Array](lambda core: core.centers())
+    labels_ = fitted[Core, Array](_labels)
+    inertia_ = fitted[Core, float](lambda core: core.inertia())
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster the rows of `X` (rows, features). `y` is ignored."""
@@ -81,7 +83,7 @@ class KMeans(ClusterMixin, Transformer, Iterative, kind="KMeans"):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """Minus the weighted sum of squared distances from the rows of `X` to their centres."""
-        return -float(self._core_for(X).inertia_of(*weighted_table(X, sample_weight)))
+        return -self._core_for(X).inertia_of(*self._weighted_table(X, sample_weight))
 
     def _settings(self, dtype: str) -> dict[str, Any]:
         if self.algorithm not in ("lloyd", "elkan"):
@@ -94,7 +96,7 @@ class KMeans(ClusterMixin, Transformer, Iterative, kind="KMeans"):
         if callable(source.init):
             del shared["init"]
         model = cls(**shared)
-        core = model._configured(_core.make("KMeans", source.cluster_centers_.dtype.name))
+        core = model._configured(model._new_core(source.cluster_centers_.dtype.name))
         core.adopt(source.cluster_centers_, source.labels_, source.inertia_)
         model._model = core
         return model

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -17,13 +17,15 @@ from ncfast._base.tabular import SCORES, ProbabilisticClassifier, Transformer, V
 from ncfast._input.arrays import Array, Data
 from ncfast._input.labels import classes_of
 
+Core: TypeAlias = "_core.LVQClassifier"
+
 
 class LVQClassifier(
-    PerClass,
-    ValidatingClassifier,
-    ProbabilisticClassifier,
-    Transformer,
-    Iterative,
+    PerClass[Core],
+    ValidatingClassifier[Core],
+    ProbabilisticClassifier[Core],
+    Transformer[Core],
+    Iterative[Core],
     kind="LVQClassifier",
 ):
     """Classifies a row by the nearest of a few labelled prototypes. NaN is a missing value.
@@ -80,7 +82,7 @@ class LVQClassifier(
 
     rule: str = option(kw_only=False)
     prototypes_per_class: int | Sequence[int] | dict[Any, int] | str = option()
-    init: str | Estimator | Data = option()
+    init: str | Estimator[Any] | Data = option()
     window: float = option()
     same_class_rate: float = option()
     steepness: float = option()
@@ -94,10 +96,10 @@ class LVQClassifier(
     early_stopping: bool | str = option()
     validation_fraction: float = option()
 
-    prototypes_ = fitted[Array](lambda core: core.prototypes())
-    prototype_labels_ = fitted[Array](lambda core: classes_of(core)[core.prototype_codes()])
-    relevances_ = fitted[Array](lambda core: core.relevances().ravel())
-    relevance_matrix_ = fitted[Array](lambda core: core.relevance_matrix())
+    prototypes_ = fitted[Core, Array](lambda core: core.prototypes())
+    prototype_labels_ = fitted[Core, Array](lambda core: classes_of(core)[core.prototype_codes()])
+    relevances_ = fitted[Core, Array](lambda core: core.relevances().ravel())
+    relevance_matrix_ = fitted[Core, Array](lambda core: core.relevance_matrix())
     solver_ = GradientEstimator.solver_
     batch_size_ = GradientEstimator.batch_size_
     learning_rate_init_ = GradientEstimator.learning_rate_init_
@@ -120,14 +122,12 @@ class LVQClassifier(
         """Log probabilities up to a constant, (rows, classes); for two classes, the log odds."""
         return self._respond(SCORES, X)
 
-    def _starting_map(self) -> Estimator | None:
+    def _starting_map(self) -> Estimator[Any] | None:
         start = self.init.estimator if isinstance(self.init, FrozenEstimator) else self.init
         return start if isinstance(start, Estimator) else None
 
     @contextmanager
-    def _fitting(
-        self, X: Data, data_dtype: np.dtype[Any], partial: bool = False
-    ) -> Iterator[_core.Model]:
+    def _fitting(self, X: Data, data_dtype: np.dtype[Any], partial: bool = False) -> Iterator[Core]:
         som = self._starting_map()
         if som is not None and hasattr(som, "feature_names_in_") and hasattr(X, "columns"):
             som._core_for(X)  # Checks the names.

@@ -1,7 +1,7 @@
 """Gaussian mixtures, and the classifier that has one for each class."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -18,18 +18,17 @@ from ncfast._base.tabular import (
     WINNERS,
     ProbabilisticClassifier,
     Tabular,
+    Unsupervised,
     lazy_for_dask,
 )
-from ncfast._input.arrays import (
-    Array,
-    Data,
-    as_count,
-    as_numbers,
-    as_table,
-    is_pandas,
-    weighted_table,
-)
+from ncfast._input.arguments import as_count, as_threads
+from ncfast._input.arrays import Array, Data, as_numbers
 from ncfast._input.columns import as_names, column_numbers, require_names
+from ncfast._input.frames import is_pandas
+
+MixtureCore: TypeAlias = "_core.GaussianMixture"
+ClassifierCore: TypeAlias = "_core.GaussianMixtureClassifier"
+Core = TypeVar("Core", bound="_core.RowModel")
 
 
 def _shaped(values: Array, covariance_type: str) -> Array:
@@ -44,7 +43,7 @@ def _covariances(parameters: dict[str, Any]) -> Array:
     return _shaped(parameters["covariances"], parameters["covariance_type"])
 
 
-def _like_covariances(core: _core.Model, values: Array) -> Array:
+def _like_covariances(core: MixtureCore, values: Array) -> Array:
     return _shaped(values, core.parameters()["covariance_type"])
 
 
@@ -53,7 +52,7 @@ def _dense(X: Data) -> Data:
     return as_numbers(X, "X") if sparse.issparse(X) else X  # That refuses it.
 
 
-class _Mixture(Tabular, Iterative):
+class _Mixture(Tabular[Core], Iterative[Core]):
     n_components: int | Sequence[int] = option(kw_only=False)
     covariance_type: str = option()
     init_params: str = option()
@@ -61,7 +60,12 @@ class _Mixture(Tabular, Iterative):
     _takes_nan: ClassVar[bool] = True
 
 
-class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
+class GaussianMixture(
+    DensityMixin,
+    _Mixture[MixtureCore],
+    Unsupervised[MixtureCore],
+    kind="GaussianMixture",
+):
     """A mixture of Gaussians trained by EM, with sample weights and missing values.
 
     NaN marks a missing value, which every method integrates out. The parameters of scikit-learn's
@@ -108,17 +112,19 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
     precisions_init: Data = option()
     verbose_interval: int = option(default=10)
 
-    n_components_ = fitted[int](lambda core: core.output_size(PROBABILITIES))
-    weights_ = fitted[Array](lambda core: core.parameters()["weights"])
-    means_ = fitted[Array](lambda core: core.parameters()["means"])
-    covariances_ = fitted[Array](lambda core: _covariances(core.parameters()))
-    precisions_ = fitted[Array](lambda core: _like_covariances(core, core.precisions()))
-    precisions_cholesky_ = fitted[Array](
+    n_components_ = fitted[MixtureCore, int](lambda core: core.output_size(PROBABILITIES))
+    weights_ = fitted[MixtureCore, Array](lambda core: core.parameters()["weights"])
+    means_ = fitted[MixtureCore, Array](lambda core: core.parameters()["means"])
+    covariances_ = fitted[MixtureCore, Array](lambda core: _covariances(core.parameters()))
+    precisions_ = fitted[MixtureCore, Array](
+        lambda core: _like_covariances(core, core.precisions())
+    )
+    precisions_cholesky_ = fitted[MixtureCore, Array](
         lambda core: _like_covariances(core, core.precisions_cholesky())
     )
-    lower_bounds_ = fitted[list[float]](lambda core: core.lower_bounds())
-    lower_bound_ = fitted[float](lambda core: (core.lower_bounds() or [-np.inf])[-1])
-    bic_path_ = fitted[dict[int, float]](
+    lower_bounds_ = fitted[MixtureCore, list[float]](lambda core: core.lower_bounds())
+    lower_bound_ = fitted[MixtureCore, float](lambda core: (core.lower_bounds() or [-np.inf])[-1])
+    bic_path_ = fitted[MixtureCore, dict[int, float]](
         lambda core: {int(size): bic for size, bic in core.bic_path().tolist()}
     )
 
@@ -157,28 +163,27 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
 
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The mean log-density of the rows that have an observed value."""
-        return float(self._likelihood(X, sample_weight).mean())
+        return self._likelihood(X, sample_weight).mean()
 
     def bic(self, X: Data, sample_weight: Data = None) -> float:
         """The Bayesian information criterion on `X`; lower is better. Weights count as repeats."""
-        return float(self._likelihood(X, sample_weight).bic())
+        return self._likelihood(X, sample_weight).bic()
 
     def aic(self, X: Data, sample_weight: Data = None) -> float:
         """Akaike's information criterion on `X`; lower is better. Weights count as repeats."""
-        return float(self._likelihood(X, sample_weight).aic())
+        return self._likelihood(X, sample_weight).aic()
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """Draw rows (n_samples, features), and return them with their components, in that order."""
         core = self._fitted_core()
-        core.set_threads(self.n_threads)
+        core.set_threads(as_threads(self.n_threads))
         X, components = core.sample(as_count(n_samples, "n_samples"), draw_seed(self.random_state))
         return X, components.ravel()
 
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
         """A float64 copy of `X`, with each NaN replaced by its expectation given its row."""
-        filled: Array = self._core_for(X).impute(as_table(X))
-        return filled
+        return self._core_for(X).impute(self._table(X))
 
     def condition(self, columns: Data, values: Data) -> "GaussianMixture":
         """The fitted mixture over the other columns, given the values of some.
@@ -200,8 +205,8 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
         result = cast(GaussianMixture, self._from_core(core.condition(numbers, given.tolist())))
         return result.set_params(random_state=self.random_state, dtype=self.dtype)
 
-    def _likelihood(self, X: Data, sample_weight: Data) -> Any:
-        return self._core_for(X).likelihood(*weighted_table(X, sample_weight))
+    def _likelihood(self, X: Data, sample_weight: Data) -> _core.Likelihood:
+        return self._core_for(X).likelihood(*self._weighted_table(X, sample_weight))
 
     @classmethod
     def _parameters_from(cls, settings: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -214,7 +219,7 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
     def _adopt(cls, source: Any) -> Any:
         shared = cls._parameters_shared_with(source)
         mixture = cls(**shared, standardize=False)  # So `reg_covar` keeps its meaning.
-        core = mixture._configured(_core.make(cls._kind, source.means_.dtype.name))
+        core = mixture._configured(mixture._new_core(source.means_.dtype.name))
         covariances = source.covariances_
         core.set_parameters(
             source.weights_.tolist(),
@@ -228,7 +233,10 @@ class GaussianMixture(DensityMixin, _Mixture, kind="GaussianMixture"):
 
 
 class GaussianMixtureClassifier(
-    PerClass, ProbabilisticClassifier, _Mixture, kind="GaussianMixtureClassifier"
+    PerClass[ClassifierCore],
+    ProbabilisticClassifier[ClassifierCore],
+    _Mixture[ClassifierCore],
+    kind="GaussianMixtureClassifier",
 ):
     """Bayes' rule on a Gaussian mixture for each class. NaN marks a missing value.
 
@@ -263,13 +271,19 @@ class GaussianMixtureClassifier(
     reg_covar: float | str = option()
     priors: Data = option()
 
-    priors_ = fitted[Array](lambda core: np.array(core.priors()))
-    n_components_ = fitted[Array](
+    priors_ = fitted[ClassifierCore, Array](lambda core: np.array(core.priors()))
+    n_components_ = fitted[ClassifierCore, Array](
         lambda core: np.array([len(each["weights"]) for each in core.mixtures()])
     )
-    weights_ = fitted[list[Array]](lambda core: [each["weights"] for each in core.mixtures()])
-    means_ = fitted[list[Array]](lambda core: [each["means"] for each in core.mixtures()])
-    covariances_ = fitted[list[Array]](lambda core: list(map(_covariances, core.mixtures())))
+    weights_ = fitted[ClassifierCore, list[Array]](
+        lambda core: [each["weights"] for each in core.mixtures()]
+    )
+    means_ = fitted[ClassifierCore, list[Array]](
+        lambda core: [each["means"] for each in core.mixtures()]
+    )
+    covariances_ = fitted[ClassifierCore, list[Array]](
+        lambda core: list(map(_covariances, core.mixtures()))
+    )
 
     def decision_function(self, X: Data) -> Array:
         """The classes' log-probabilities (rows, classes) or, for two, the log-odds (rows,)."""

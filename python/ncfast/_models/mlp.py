@@ -1,10 +1,11 @@
 """Multilayer perceptrons."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.class_weight import ClassWeighted
 from ncfast._base.declare import option
 from ncfast._base.gradient import can_stream
@@ -13,13 +14,18 @@ from ncfast._base.tabular import (
     VALUES,
     ProbabilisticClassifier,
     Transformer,
+    Unsupervised,
     ValidatingClassifier,
     ValidatingRegressor,
     lazy_for_dask,
     validation_table,
 )
-from ncfast._input.arrays import Array, Data, as_table, as_weights, weighted_table
+from ncfast._input.arrays import Array, Data, as_table, as_weights
 from ncfast._models.network import Network
+
+ClassifierCore: TypeAlias = "_core.MLPClassifier"
+RegressorCore: TypeAlias = "_core.MLPRegressor"
+AutoencoderCore: TypeAlias = "_core.Autoencoder"
 
 
 def _adopt(cls: Any, source: Any, targets: Array) -> Any:
@@ -32,7 +38,11 @@ def _adopt(cls: Any, source: Any, targets: Array) -> Any:
 
 
 class MLPClassifier(
-    ClassWeighted, ValidatingClassifier, ProbabilisticClassifier, Network, kind="MLPClassifier"
+    ClassWeighted[ClassifierCore],
+    ValidatingClassifier[ClassifierCore],
+    ProbabilisticClassifier[ClassifierCore],
+    Network[ClassifierCore],
+    kind="MLPClassifier",
 ):
     """A multilayer perceptron for binary, multi-class or multi-label targets.
 
@@ -45,6 +55,7 @@ class MLPClassifier(
     hidden_layer_sizes : sequence of int or "auto"
         Units in each hidden layer; `()` gives a single-layer network.
     activation : {"auto", "relu", "tanh", "logistic", "identity", "gaussian"}
+        Or a list of these, with one for each hidden layer.
     solver : {"auto", "sgd", "adam", "rprop", "steepest", "cg", "scg", "lbfgs", "lm"}
     alpha : float, "auto" or "evidence"
         Weight decay in scaled units. "evidence" estimates it by MacKay's method.
@@ -107,7 +118,7 @@ class MLPClassifier(
         return _adopt(cls, source, np.eye(source.n_outputs_) if multilabel else source.classes_)
 
 
-class MLPRegressor(ValidatingRegressor, Network, kind="MLPRegressor"):
+class MLPRegressor(ValidatingRegressor[RegressorCore], Network[RegressorCore], kind="MLPRegressor"):
     """A multilayer perceptron for one or several real targets.
 
     Inputs and targets are scaled inside. On small tables the default is a small tanh network,
@@ -136,7 +147,12 @@ class MLPRegressor(ValidatingRegressor, Network, kind="MLPRegressor"):
         return _adopt(cls, source, np.ones((2, source.n_outputs_), source.coefs_[0].dtype))
 
 
-class Autoencoder(Transformer, Network, kind="Autoencoder"):
+class Autoencoder(
+    Transformer[AutoencoderCore],
+    Network[AutoencoderCore],
+    Unsupervised[AutoencoderCore],
+    kind="Autoencoder",
+):
     """A network that learns to reproduce its input through a narrow linear layer.
 
     Parameters
@@ -155,7 +171,7 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
 
     n_components: int = option(kw_only=False)
     hidden_layer_sizes: Sequence[int] | int | str = option()
-    activation: str = option()
+    activation: str | Sequence[str] = option()
 
     def fit(
         self, X: Data, y: None = None, sample_weight: Data = None, *, X_val: Data = None
@@ -177,8 +193,7 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
     @lazy_for_dask
     def inverse_transform(self, X: Data) -> Array:
         """Decode `X` (rows, n_components) to (rows, features) in raw units."""
-        decoded: Array = self._fitted_core().inverse_transform(as_table(X))
-        return decoded
+        return self._fitted_core().inverse_transform(as_table(X))
 
     @lazy_for_dask
     def reconstruct(self, X: Data) -> Array:
@@ -187,5 +202,4 @@ class Autoencoder(Transformer, Network, kind="Autoencoder"):
 
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The share of each feature's variance that `reconstruct` keeps, averaged over them."""
-        share: float = self._core_for(X).score(*weighted_table(X, sample_weight))
-        return share
+        return self._core_for(X).score(*self._weighted_table(X, sample_weight))

@@ -1,19 +1,22 @@
 """Forecasting by nonlinear autoregression with outside inputs."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.gradient import GradientEstimator
-from ncfast._input.arrays import Array, Data, as_count, require_targets
+from ncfast._input.arguments import as_count, as_threads
+from ncfast._input.arrays import Array, Data, require_targets
 from ncfast._input.series import as_steps, holds_recordings, require_aligned, split_recordings
 from ncfast._models.narx_form import Form
 
+Core: TypeAlias = "_core.NARX"
 
-def _sizes(name: str) -> fitted[tuple[int, ...]]:
+
+def _sizes(name: str) -> fitted[Core, tuple[int, ...]]:
     return fitted(lambda core: tuple(core.structure()[name].tolist()))
 
 
@@ -31,7 +34,7 @@ def _recordings(form: Form, y: Data, exog: Data, suffix: str = "") -> list[tuple
     return [_arrays(form, *recording, suffix) for recording in split_recordings(y, exog)]
 
 
-class NARX(GradientEstimator, kind="NARX"):
+class NARX(GradientEstimator[Core], kind="NARX"):
     """A forecaster: a network on the delayed series and outside inputs, beside a linear path.
 
     Training starts from the least-squares linear model, and the hidden units add what it misses.
@@ -88,10 +91,10 @@ class NARX(GradientEstimator, kind="NARX"):
     lags_ = _sizes("lags")
     exog_lags_ = _sizes("exog_lags")
     hidden_layer_sizes_ = _sizes("hidden_layer_sizes")
-    max_lag_ = fitted[int](lambda core: core.structure()["reach"])
-    n_series_ = fitted[int](lambda core: core.structure()["n_series"])
-    n_exog_ = fitted[int](lambda core: core.structure()["n_exog"])
-    linear_coef_ = fitted[Array](lambda core: core.linear_coef())
+    max_lag_ = fitted[Core, int](lambda core: core.structure()["reach"])
+    n_series_ = fitted[Core, int](lambda core: core.structure()["n_series"])
+    n_exog_ = fitted[Core, int](lambda core: core.structure()["n_exog"])
+    linear_coef_ = fitted[Core, Array](lambda core: core.linear_coef())
 
     def fit(self, y: Data, exog: Data = None, *, y_val: Data = None, exog_val: Data = None) -> Self:
         """Learn to continue `y`.
@@ -164,12 +167,12 @@ class NARX(GradientEstimator, kind="NARX"):
 
     def score(self, y: Data, exog: Data = None) -> float:
         """The R² of `predict` on the steps that it predicts, averaged over the series."""
-        return float(self._core_for(None).score_recordings(_recordings(self._form(), y, exog)))
+        return self._core_for(None).score_recordings(_recordings(self._form(), y, exog))
 
-    def _core_for(self, X: Data) -> _core.Model:
+    def _core_for(self, X: Data) -> Core:
         # The columns come in two tables, whose names `_arrays` checks.
         core = self._fitted_core()
-        core.set_threads(self.n_threads)
+        core.set_threads(as_threads(self.n_threads))
         return core
 
     def _form(self) -> Form:
@@ -178,7 +181,7 @@ class NARX(GradientEstimator, kind="NARX"):
         saved = self._fitted_core().notes.get("form")
         return Form(flat=self.n_series_ == 1) if saved is None else Form.from_json(saved)
 
-    def _annotated(self, core: _core.Model) -> _core.Model:
+    def _annotated(self, core: Core) -> Core:
         core = super()._annotated(core)
         core.notes = core.notes | {"form": self._form().to_json()}
         return core

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ncfast._input.arrays import Array, Data, is_pandas
+from ncfast._input.arrays import Array, Data
 from ncfast._input.columns import column_names
+from ncfast._input.frames import is_pandas
 from ncfast._input.series import index_of, is_timed
 
 

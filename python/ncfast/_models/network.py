@@ -2,20 +2,24 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self, overload
+from typing import Any, Self, TypeAlias, TypeVar, overload
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Seed, draw_seed
 from ncfast._base.gradient import GradientEstimator
 from ncfast._base.tabular import Tabular, lazy_for_dask
-from ncfast._input.arrays import Array, Data, as_table
+from ncfast._input.arguments import as_count, as_layers, as_real
+from ncfast._input.arrays import Array, Data
+
+AnyCore: TypeAlias = "_core._Network"
+Core = TypeVar("Core", bound=AnyCore)
 
 
 class _Layers(list[Array]):
     """Passes `network.coefs_[0] = weights` on to the network, as long as that has these weights."""
 
-    def __init__(self, layers: list[Array], network: "Network", name: str) -> None:
+    def __init__(self, layers: list[Array], network: "Network[Any]", name: str) -> None:
         super().__init__(layers)
         self._network, self._core, self._name = network, network._model, name
 
@@ -31,7 +35,7 @@ class _Layers(list[Array]):
         return list, (list(self),)
 
 
-class _Weights(fitted[list[Array]]):
+class _Weights(fitted[AnyCore, list[Array]]):
     """`coefs_` and `intercepts_`, which may be assigned as a whole or a layer at a time."""
 
     @overload
@@ -49,15 +53,15 @@ class _Weights(fitted[list[Array]]):
         estimator.set_weights(*(layers | {self._name: value}).values())
 
 
-def _best_validation_score(core: _core.Model) -> float | None:
+def _best_validation_score(core: AnyCore) -> float | None:
     passes = zip(core.validation_loss_curve(), core.validation_scores(), strict=True)
     score: float | None = min(passes, default=(None, None))[1]
     return score
 
 
-class Network(GradientEstimator, Tabular):
+class Network(GradientEstimator[Core], Tabular[Core]):
     hidden_layer_sizes: Sequence[int] | int | str = option(kw_only=False)
-    activation: str = option(kw_only=False)
+    activation: str | Sequence[str] = option(kw_only=False)
     output_activation: str = option()
     loss: str = option()
     huber_delta: float = option()
@@ -69,18 +73,20 @@ class Network(GradientEstimator, Tabular):
 
     coefs_ = _Weights(lambda core: core.coefs())
     intercepts_ = _Weights(lambda core: [biases.ravel() for biases in core.intercepts()])
-    hidden_layer_sizes_ = fitted[tuple[int, ...]](
+    hidden_layer_sizes_ = fitted[AnyCore, tuple[int, ...]](
         lambda core: tuple(core.structure()["layer_sizes"][1:-1].tolist())
     )
-    activation_ = fitted[str](lambda core: core.structure()["activation"])
-    out_activation_ = fitted[str](lambda core: core.structure()["output_activation"])
-    input_noise_ = fitted[float](lambda core: core.structure()["input_noise"])
-    dropout_ = fitted[float](lambda core: core.structure()["dropout"])
-    n_layers_ = fitted[int](lambda core: len(core.structure()["layer_sizes"]))
-    n_outputs_ = fitted[int](lambda core: int(core.structure()["layer_sizes"][-1]))
-    t_ = fitted[int](lambda core: int(core.samples_seen()))
-    validation_scores_ = fitted[list[float] | None](lambda core: core.validation_scores() or None)
-    best_validation_score_ = fitted[float | None](_best_validation_score)
+    activation_ = fitted[AnyCore, str | list[str]](lambda core: core.structure()["activation"])
+    out_activation_ = fitted[AnyCore, str](lambda core: core.structure()["output_activation"])
+    input_noise_ = fitted[AnyCore, float](lambda core: core.structure()["input_noise"])
+    dropout_ = fitted[AnyCore, float](lambda core: core.structure()["dropout"])
+    n_layers_ = fitted[AnyCore, int](lambda core: len(core.structure()["layer_sizes"]))
+    n_outputs_ = fitted[AnyCore, int](lambda core: int(core.structure()["layer_sizes"][-1]))
+    t_ = fitted[AnyCore, int](lambda core: int(core.samples_seen()))
+    validation_scores_ = fitted[AnyCore, list[float] | None](
+        lambda core: core.validation_scores() or None
+    )
+    best_validation_score_ = fitted[AnyCore, float | None](_best_validation_score)
 
     def set_weights(self, coefs: Sequence[Data], intercepts: Sequence[Data]) -> Self:
         """Replace a fitted network's weights by ones shaped as `coefs_` and `intercepts_` are.
@@ -88,14 +94,13 @@ class Network(GradientEstimator, Tabular):
         The training history starts afresh.
         """
         core = self._fitted_core().clone()
-        core.set_weights(list(coefs), list(intercepts))
+        core.set_weights(as_layers(coefs, "coefs"), as_layers(intercepts, "intercepts"))
         self._model = core
         return self
 
     def activations(self, X: Data) -> list[Array]:
         """The outputs of every layer for `X`, each (rows, units); the last in the user's units."""
-        levels: list[Array] = self._core_for(X).activations(as_table(X))
-        return levels
+        return self._core_for(X).activations(self._table(X))
 
     @lazy_for_dask
     def jacobian(self, X: Data) -> Array:
@@ -103,7 +108,7 @@ class Network(GradientEstimator, Tabular):
 
         A classifier's outputs are probabilities; for two classes, that of the second.
         """
-        flat: Array = self._core_for(X).jacobian(as_table(X))
+        flat: Array = self._core_for(X).jacobian(self._table(X))
         return flat.reshape(len(flat), self.n_outputs_, self.n_features_in_)
 
     def lesion(
@@ -129,7 +134,10 @@ class Network(GradientEstimator, Tabular):
             Damage only `coefs_[layer]` and the units that it feeds.
         random_state : int, optional
         """
+        shares = as_real(units, "units"), as_real(weights, "weights"), as_real(noise, "noise")
+        layer = None if layer is None else as_count(layer, "layer", least=0)
+        core = self._fitted_core().clone()
+        core.damage(*shares, layer, draw_seed(random_state))
         damaged = copy.copy(self)
-        damaged._model = self._fitted_core().clone()
-        damaged._model.damage(units, weights, noise, layer, draw_seed(random_state))
+        damaged._model = core
         return damaged

@@ -1,7 +1,7 @@
 """Radial basis function networks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
@@ -15,10 +15,15 @@ from ncfast._base.tabular import (
     Transformer,
     lazy_for_dask,
 )
-from ncfast._input.arrays import Array, Data, as_table
+from ncfast._input.arrays import Array, Data
+
+AnyCore: TypeAlias = "_core._RBFNetwork"
+RegressorCore: TypeAlias = "_core.RBFRegressor"
+ClassifierCore: TypeAlias = "_core.RBFClassifier"
+Core = TypeVar("Core", bound=AnyCore)
 
 
-def _coefficients(core: _core.Model) -> tuple[Array, Array, Array]:
+def _coefficients(core: AnyCore) -> tuple[Array, Array, Array]:
     """The units' weights, the bias and the other monomials' weights, with outputs first."""
     coef, units = core.coef().T, core.output_size(TRANSFORM)
     if len(coef) == 1 and core.kind == "RBFRegressor":
@@ -26,7 +31,7 @@ def _coefficients(core: _core.Model) -> tuple[Array, Array, Array]:
     return coef[..., :units], coef[..., units][()], coef[..., units + 1 :]
 
 
-class RBFNetwork(Iterative, Transformer):
+class RBFNetwork(Iterative[Core], Transformer[Core]):
     n_centers: int | str = option(kw_only=False)
     centers: str | Data = option()
     width: float | Sequence[float] | Array | str = option()
@@ -43,18 +48,18 @@ class RBFNetwork(Iterative, Transformer):
     early_stopping: bool | str = option()
     validation_fraction: float = option()
 
-    centers_ = fitted[Array](lambda core: core.centers())
-    n_centers_ = fitted[int](lambda core: core.output_size(TRANSFORM))
-    widths_ = fitted[Array](lambda core: core.widths())
-    coef_ = fitted[Array](lambda core: _coefficients(core)[0])
-    intercept_ = fitted[Array](lambda core: _coefficients(core)[1])
-    tail_coef_ = fitted[Array](lambda core: _coefficients(core)[2])
-    tail_powers_ = fitted[Array](lambda core: core.tail_powers()[1:])
-    alpha_ = fitted[float](lambda core: core.choices()["alpha"])
-    width_mode_ = fitted[str](lambda core: core.choices()["width_mode"])
-    penalty_ = fitted[str](lambda core: core.choices()["penalty"])
-    degree_ = fitted[int](lambda core: core.choices()["degree"])
-    cv_error_ = fitted[float | None](lambda core: core.choices().get("cv_error"))
+    centers_ = fitted[AnyCore, Array](lambda core: core.centers())
+    n_centers_ = fitted[AnyCore, int](lambda core: core.output_size(TRANSFORM))
+    widths_ = fitted[AnyCore, Array](lambda core: core.widths())
+    coef_ = fitted[AnyCore, Array](lambda core: _coefficients(core)[0])
+    intercept_ = fitted[AnyCore, Array](lambda core: _coefficients(core)[1])
+    tail_coef_ = fitted[AnyCore, Array](lambda core: _coefficients(core)[2])
+    tail_powers_ = fitted[AnyCore, Array](lambda core: core.tail_powers()[1:])
+    alpha_ = fitted[AnyCore, float](lambda core: core.choices()["alpha"])
+    width_mode_ = fitted[AnyCore, str](lambda core: core.choices()["width_mode"])
+    penalty_ = fitted[AnyCore, str](lambda core: core.choices()["penalty"])
+    degree_ = fitted[AnyCore, int](lambda core: core.choices()["degree"])
+    cv_error_ = fitted[AnyCore, float | None](lambda core: core.choices().get("cv_error"))
     validation_loss_curve_ = GradientEstimator.validation_loss_curve_
 
     def transform(self, X: Data) -> Array:
@@ -67,7 +72,7 @@ class RBFNetwork(Iterative, Transformer):
 
         A classifier's outputs are probabilities; for two classes, that of the second.
         """
-        flat: Array = self._core_for(X).jacobian(as_table(X))
+        flat: Array = self._core_for(X).jacobian(self._table(X))
         return flat.reshape(len(flat), flat.shape[1] // self.n_features_in_, self.n_features_in_)
 
     @classmethod
@@ -77,7 +82,7 @@ class RBFNetwork(Iterative, Transformer):
         return parameters | {"width": width[0] if len(width) == 1 else width}
 
 
-class RBFRegressor(Regressor, RBFNetwork, kind="RBFRegressor"):
+class RBFRegressor(Regressor[RegressorCore], RBFNetwork[RegressorCore], kind="RBFRegressor"):
     """A radial basis function network for one or several real targets.
 
     With no arguments it chooses its centres, widths and ridge by closed-form cross-validation.
@@ -137,7 +142,11 @@ class RBFRegressor(Regressor, RBFNetwork, kind="RBFRegressor"):
     """
 
 
-class RBFClassifier(ProbabilisticClassifier, RBFNetwork, kind="RBFClassifier"):
+class RBFClassifier(
+    ProbabilisticClassifier[ClassifierCore],
+    RBFNetwork[ClassifierCore],
+    kind="RBFClassifier",
+):
     """A radial basis function network for class labels, with calibrated probabilities.
 
     The outputs are fitted to class indicators by least squares, and then scaled into logits by the

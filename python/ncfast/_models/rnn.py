@@ -1,17 +1,24 @@
 """Recurrent networks."""
 
 from ncfast._base.declare import option
-from ncfast._models.sequence import SequenceClassifier, SequenceEstimator, SequenceRegressor
+from ncfast._models.sequence import (
+    ClassifierCore,
+    Core,
+    RegressorCore,
+    SequenceClassifier,
+    SequenceEstimator,
+    SequenceRegressor,
+)
 
 
-class Recurrent(SequenceEstimator):
+class Recurrent(SequenceEstimator[Core]):
     hidden_size: int = option(kw_only=False)
     n_layers: int = option()
     cell: str = option()
     truncation: int | None = option()
 
 
-class RNNClassifier(Recurrent, SequenceClassifier, kind="RNNClassifier"):
+class RNNClassifier(Recurrent[ClassifierCore], SequenceClassifier, kind="RNNClassifier"):
     """A recurrent network that labels sequences of any lengths, or each of their steps.
 
     It takes raw data, and learns by back-propagation through time.
@@ -56,7 +63,7 @@ class RNNClassifier(Recurrent, SequenceClassifier, kind="RNNClassifier"):
     """
 
 
-class RNNRegressor(Recurrent, SequenceRegressor, kind="RNNRegressor"):
+class RNNRegressor(Recurrent[RegressorCore], SequenceRegressor, kind="RNNRegressor"):
     """A recurrent network for real targets, of each sequence or of each step.
 
     Inputs and targets are scaled inside. The parameters and attributes are those of

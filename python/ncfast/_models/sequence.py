@@ -2,36 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.gradient import GradientEstimator, can_stream
 from ncfast._base.scores import accuracy, determination
 from ncfast._base.sklearn import ClassifierMixin, RegressorMixin, available_if
-from ncfast._input.arrays import (
-    Array,
-    Data,
-    as_count,
-    as_numbers,
-    as_targets,
-    as_weights,
-    regression_dtype,
-)
+from ncfast._input.arguments import as_count
+from ncfast._input.arrays import Array, Data, as_numbers, as_targets, as_weights, regression_dtype
 from ncfast._input.columns import require_same_columns
 from ncfast._input.labels import LabelCoder, as_labels, classes_of, whole_numbers
 from ncfast._input.sequences import Stacked, as_sequences, stack_targets
 from ncfast._models.stream import Stream
 
+AnyCore: TypeAlias = "_core._SequenceLearner"
+RegressorCore: TypeAlias = "_core.SequenceRegressor"
+ClassifierCore: TypeAlias = "_core.SequenceClassifier"
+Core = TypeVar("Core", bound=AnyCore)
 
-class SequenceEstimator(GradientEstimator, ABC):
+
+class SequenceEstimator(GradientEstimator[Core], ABC):
     targets: str = option()
     clip_norm: float | None = option()
     input_noise: float = option()
 
-    targets_ = fitted[str](lambda core: core.structure()["targets"])
-    n_outputs_ = fitted[int](lambda core: core.structure()["n_outputs"])
+    targets_ = fitted[AnyCore, str](lambda core: core.structure()["targets"])
+    n_outputs_ = fitted[AnyCore, int](lambda core: core.structure()["n_outputs"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -66,6 +65,8 @@ class SequenceEstimator(GradientEstimator, ABC):
 
     def set_weights(self, weights: Mapping[str, Data]) -> Self:
         """Replace some or all of a fitted network's weights, given as `get_weights` gives them."""
+        if not isinstance(weights, Mapping):
+            raise ValueError(f"weights must be a dict of arrays by name; got {weights!r}")
         present, matrices = self.get_weights(), {}
         for name, values in weights.items():
             if name not in present:
@@ -109,8 +110,7 @@ class SequenceEstimator(GradientEstimator, ABC):
             start = start[:, None] if self.n_features_in_ == 1 else start[None]
         if start.ndim != 2:
             raise ValueError(f"prefix must have shape (steps, features); got {start.shape}")
-        generated: Array = core.generate(start, as_count(steps, "steps", least=0))
-        return generated
+        return core.generate(start, as_count(steps, "steps", least=0))
 
 
 def _validation_sequences(x: Stacked, X_val: Data) -> Stacked:
@@ -129,7 +129,7 @@ def _labels(x: Stacked, y: Data, targets: str, name: str = "y") -> tuple[Array, 
     return as_labels(rows, name), targets
 
 
-class SequenceRegressor(RegressorMixin, SequenceEstimator):
+class SequenceRegressor(RegressorMixin, SequenceEstimator[RegressorCore]):
     def fit(
         self,
         X: Data,
@@ -207,8 +207,8 @@ class SequenceRegressor(RegressorMixin, SequenceEstimator):
         return self
 
 
-class SequenceClassifier(ClassifierMixin, SequenceEstimator):
-    classes_ = fitted[Array](classes_of)
+class SequenceClassifier(ClassifierMixin, SequenceEstimator[ClassifierCore]):
+    classes_ = fitted[ClassifierCore, Array](classes_of)
 
     def fit(
         self,

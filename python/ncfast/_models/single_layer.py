@@ -1,18 +1,30 @@
 """Single layers that learn one row at a time."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.class_weight import ClassWeighted
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative
 from ncfast._base.sklearn import available_if
-from ncfast._base.tabular import SCORES, WINNERS, Regressor, Transformer, lazy_for_dask
+from ncfast._base.tabular import (
+    SCORES,
+    WINNERS,
+    Regressor,
+    Transformer,
+    Unsupervised,
+    lazy_for_dask,
+)
 from ncfast._input.arrays import Array, Data, as_table
 
+PerceptronCore: TypeAlias = "_core.Perceptron"
+RegressorCore: TypeAlias = "_core.SingleLayerRegressor"
+HebbianCore: TypeAlias = "_core.HebbianNetwork"
 
-class Perceptron(ClassWeighted, Iterative, kind="Perceptron"):
+
+class Perceptron(ClassWeighted[PerceptronCore], Iterative[PerceptronCore], kind="Perceptron"):
     """Rosenblatt's perceptron: threshold units that move only when they are wrong.
 
     On linearly separable classes it ends with no training error, and `converged_` is True.
@@ -67,9 +79,9 @@ class Perceptron(ClassWeighted, Iterative, kind="Perceptron"):
     validation_fraction: float = option()
     n_jobs: int | None = option(default=None)
 
-    coef_ = fitted[Array](lambda core: core.weights().coef)
-    intercept_ = fitted[Array](lambda core: core.weights().intercept.ravel())
-    t_ = fitted[float](lambda core: core.samples_seen() + 1)
+    coef_ = fitted[PerceptronCore, Array](lambda core: core.weights().coef)
+    intercept_ = fitted[PerceptronCore, Array](lambda core: core.weights().intercept.ravel())
+    t_ = fitted[PerceptronCore, float](lambda core: core.samples_seen() + 1)
 
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
@@ -89,7 +101,11 @@ def _per_target(values: Array) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-class SingleLayerRegressor(Regressor, Iterative, kind="SingleLayerRegressor"):
+class SingleLayerRegressor(
+    Regressor[RegressorCore],
+    Iterative[RegressorCore],
+    kind="SingleLayerRegressor",
+):
     """One unit for each target, trained by one of the classical supervised rules.
 
     Parameters
@@ -128,11 +144,13 @@ class SingleLayerRegressor(Regressor, Iterative, kind="SingleLayerRegressor"):
     shuffle: bool = option()
     standardize: bool | str = option()  # type: ignore[assignment]
 
-    coef_ = fitted[Array](lambda core: _per_target(core.weights().coef))
-    intercept_ = fitted[Any](lambda core: _per_target(core.weights().intercept.ravel()))
-    target_mean_ = fitted[Array](lambda core: np.array(core.target_mean()))
-    target_scale_ = fitted[Array](lambda core: np.array(core.target_scale()))
-    learning_rate_ = fitted[float](lambda core: core.learning_rate())
+    coef_ = fitted[RegressorCore, Array](lambda core: _per_target(core.weights().coef))
+    intercept_ = fitted[RegressorCore, Any](
+        lambda core: _per_target(core.weights().intercept.ravel())
+    )
+    target_mean_ = fitted[RegressorCore, Array](lambda core: np.array(core.target_mean()))
+    target_scale_ = fitted[RegressorCore, Array](lambda core: np.array(core.target_scale()))
+    learning_rate_ = fitted[RegressorCore, float](lambda core: core.learning_rate())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -145,7 +163,12 @@ class SingleLayerRegressor(Regressor, Iterative, kind="SingleLayerRegressor"):
         return self._partial_fit(X, y, sample_weight)
 
 
-class HebbianNetwork(Transformer, Iterative, kind="HebbianNetwork"):
+class HebbianNetwork(
+    Transformer[HebbianCore],
+    Unsupervised[HebbianCore],
+    Iterative[HebbianCore],
+    kind="HebbianNetwork",
+):
     """Linear units that learn without targets, by Hebb's rule or by competition.
 
     Parameters
@@ -184,9 +207,9 @@ class HebbianNetwork(Transformer, Iterative, kind="HebbianNetwork"):
     init: Data = option()
     shuffle: bool = option()
 
-    components_ = fitted[Array](lambda core: core.components())
-    n_components_ = fitted[int](lambda core: len(core.components()))
-    learning_rate_ = fitted[float](lambda core: core.learning_rate())
+    components_ = fitted[HebbianCore, Array](lambda core: core.components())
+    n_components_ = fitted[HebbianCore, int](lambda core: len(core.components()))
+    learning_rate_ = fitted[HebbianCore, float](lambda core: core.learning_rate())
 
     def fit(self, X: Data, y: None = None, sample_weight: Data = None) -> Self:
         """Learn from `X` (rows, features), in raw units."""
@@ -204,5 +227,4 @@ class HebbianNetwork(Transformer, Iterative, kind="HebbianNetwork"):
     @lazy_for_dask
     def inverse_transform(self, X: Data) -> Array:
         """From outputs `X` (rows, n_components) back to (rows, features) in raw units."""
-        rows: Array = self._fitted_core().inverse_transform(as_table(X))
-        return rows
+        return self._fitted_core().inverse_transform(as_table(X))

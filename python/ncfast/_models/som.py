@@ -1,22 +1,26 @@
 """Kohonen's self-organising map."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from ncfast import _core
 from ncfast._base.declare import as_parameter, fitted, option
 from ncfast._base.estimator import Iterative
-from ncfast._base.tabular import WINNERS, Transformer, lazy_for_dask
-from ncfast._input.arrays import Array, Data, as_count, as_table, weighted_table
+from ncfast._base.tabular import WINNERS, Transformer, Unsupervised, lazy_for_dask
+from ncfast._input.arguments import as_count
+from ncfast._input.arrays import Array, Data
 from ncfast._input.labels import as_labels, require_whole
 
-
-def _structure(name: str) -> fitted[Any]:
-    return fitted[Any](lambda core: as_parameter(core.structure()[name]))
+Core: TypeAlias = "_core.SOM"
 
 
-class SOM(Transformer, Iterative, kind="SOM"):
+def _structure(name: str) -> fitted[Core, Any]:
+    return fitted[Core, Any](lambda core: as_parameter(core.structure()[name]))
+
+
+class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     """A self-organising map: prototypes on a lattice, with similar ones side by side.
 
     NaN is a missing value. Unit `r * columns + c` lies in row `r` and column `c`, and `transform`
@@ -85,9 +89,9 @@ class SOM(Transformer, Iterative, kind="SOM"):
     decay_passes: int | str = option()
     shuffle: bool = option()
 
-    codebook_ = fitted[Array](lambda core: core.codebook())
-    positions_ = fitted[Array](lambda core: core.positions())
-    edges_ = fitted[Array](lambda core: core.edges())
+    codebook_ = fitted[Core, Array](lambda core: core.codebook())
+    positions_ = fitted[Core, Array](lambda core: core.positions())
+    edges_ = fitted[Core, Array](lambda core: core.edges())
     shape_ = _structure("shape")
     topology_ = _structure("topology")
     sigma_ = _structure("sigma")
@@ -113,21 +117,19 @@ class SOM(Transformer, Iterative, kind="SOM"):
 
     def quantization_error(self, X: Data, sample_weight: Data = None) -> float:
         """The mean distance from a row of `X` to its nearest unit."""
-        return float(self._core_for(X).quantization_error(*weighted_table(X, sample_weight)))
+        return self._core_for(X).quantization_error(*self._weighted_table(X, sample_weight))
 
     def topographic_error(self, X: Data, sample_weight: Data = None) -> float:
         """The share of the rows of `X` whose two nearest units are not neighbours."""
-        return float(self._core_for(X).topographic_error(*weighted_table(X, sample_weight)))
+        return self._core_for(X).topographic_error(*self._weighted_table(X, sample_weight))
 
     def u_matrix(self) -> Array:
         """Each unit's mean Euclidean distance to its neighbours, in the map's shape."""
-        heights: Array = self._fitted_core().u_matrix()
-        return heights
+        return self._fitted_core().u_matrix()
 
     def hits(self, X: Data) -> Array:
         """How many rows of `X` each unit wins, in the map's shape."""
-        counts: Array = self._core_for(X).hits(as_table(X))
-        return counts
+        return self._core_for(X).hits(self._table(X))
 
     def label_units(self, X: Data, y: Data, sample_weight: Data = None) -> Array:
         """The commonest of the labels `y` (rows,) among each unit's rows, (units,).
@@ -135,7 +137,7 @@ class SOM(Transformer, Iterative, kind="SOM"):
         A unit that wins no row takes the label of the nearest unit that does, so
         `som.label_units(X, y)[som.predict(X_new)]` classifies.
         """
-        core, (table, weights) = self._core_for(X), weighted_table(X, sample_weight)
+        core, (table, weights) = self._core_for(X), self._weighted_table(X, sample_weight)
         classes, codes = np.unique(require_whole(as_labels(y), "y"), return_inverse=True)
         labels: Array = classes[core.label_units(table, codes, weights).ravel()]
         return labels
@@ -145,11 +147,9 @@ class SOM(Transformer, Iterative, kind="SOM"):
 
         `som.cluster_units(k)[som.predict(X)]` then clusters the rows.
         """
-        groups: Array = self._fitted_core().cluster_units(as_count(n_clusters, "n_clusters"))
-        return groups.ravel()
+        return self._fitted_core().cluster_units(as_count(n_clusters, "n_clusters")).ravel()
 
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
         """`X` as float64, with each NaN taken from its row's unit, or the mean if it has none."""
-        filled: Array = self._core_for(X).impute(as_table(X))
-        return filled
+        return self._core_for(X).impute(self._table(X))

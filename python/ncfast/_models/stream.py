@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input.arrays import Array, Data, as_numbers, is_pandas
+from ncfast._input.arrays import Array, Data, as_numbers
 from ncfast._input.columns import as_names, column_names, require_names
+from ncfast._input.frames import is_pandas
 
 
 class Stream:
@@ -15,7 +16,7 @@ class Stream:
     It keeps the weights it was made with, whatever happens to the model afterwards.
     """
 
-    def __init__(self, core: _core.Model, classes: Array | None) -> None:
+    def __init__(self, core: "_core.SequenceModel", classes: Array | None) -> None:
         self._running, self._names, self._classes = core.stream(), core.feature_names, classes
 
     def step(self, x: Data) -> Any:

@@ -4,16 +4,26 @@ from collections.abc import Sequence
 
 from ncfast._base.declare import fitted, option
 from ncfast._input.arrays import Array
-from ncfast._models.sequence import SequenceClassifier, SequenceEstimator, SequenceRegressor
+from ncfast._models.sequence import (
+    AnyCore,
+    ClassifierCore,
+    Core,
+    RegressorCore,
+    SequenceClassifier,
+    SequenceEstimator,
+    SequenceRegressor,
+)
 
 
-class TimeDelay(SequenceEstimator):
+class TimeDelay(SequenceEstimator[Core]):
     hidden_layer_sizes: Sequence[int] | int = option(kw_only=False)
     delays: Sequence[int] | int = option()
     activation: str = option()
     pooling: str = option()
 
-    delays_ = fitted[tuple[int, ...]](lambda core: tuple(core.structure()["delays"].tolist()))
+    delays_ = fitted[AnyCore, tuple[int, ...]](
+        lambda core: tuple(core.structure()["delays"].tolist())
+    )
 
     def _outward(self, name: str, matrix: Array) -> Array:
         if name == "weight_out":
@@ -22,7 +32,7 @@ class TimeDelay(SequenceEstimator):
         return matrix.reshape(taps, -1, matrix.shape[1]).T
 
 
-class TDNNClassifier(TimeDelay, SequenceClassifier, kind="TDNNClassifier"):
+class TDNNClassifier(TimeDelay[ClassifierCore], SequenceClassifier, kind="TDNNClassifier"):
     """A time-delay network that labels sequences of any lengths, or each of their steps.
 
     Every layer sees the present step and a few earlier ones of the layer below, through weights
@@ -51,7 +61,7 @@ class TDNNClassifier(TimeDelay, SequenceClassifier, kind="TDNNClassifier"):
     """
 
 
-class TDNNRegressor(TimeDelay, SequenceRegressor, kind="TDNNRegressor"):
+class TDNNRegressor(TimeDelay[RegressorCore], SequenceRegressor, kind="TDNNRegressor"):
     """A time-delay network for real targets, of each sequence or of each step.
 
     Inputs and targets are scaled inside. The parameters and attributes are those of

@@ -1,6 +1,6 @@
 """Networks of McCulloch-Pitts units."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Seed, draw_seed
 from ncfast._base.tabular import Regressor, lazy_for_dask
-from ncfast._input.arrays import Array, Data, as_numbers, as_table, compute_dtype
+from ncfast._input.arguments import as_real
+from ncfast._input.arrays import Array, Data, as_numbers, compute_dtype
+
+Core: TypeAlias = "_core.ThresholdNetwork"
 
 
 def _per_row(outputs: Array) -> Array:
@@ -25,7 +28,7 @@ def _layer(weights: Data, thresholds: Data) -> _core.ThresholdLayer:
     return _core.ThresholdLayer(matrix, vector.ravel())
 
 
-class ThresholdNetwork(Regressor, kind="ThresholdNetwork"):
+class ThresholdNetwork(Regressor[Core], kind="ThresholdNetwork"):
     """Layers of McCulloch-Pitts units, which give 1 when their net input reaches their threshold.
 
     Give the layers, and the network is ready: `ThresholdNetwork([1, 1], 1.5)` is AND. Or build one
@@ -49,11 +52,11 @@ class ThresholdNetwork(Regressor, kind="ThresholdNetwork"):
     weights: Data = option(default=None, kw_only=False)
     thresholds: Data = option(default=None, kw_only=False)
 
-    weights_ = fitted[list[Array]](lambda core: [layer.weights for layer in core.layers()])
-    thresholds_ = fitted[list[Array]](
+    weights_ = fitted[Core, list[Array]](lambda core: [layer.weights for layer in core.layers()])
+    thresholds_ = fitted[Core, list[Array]](
         lambda core: [layer.thresholds.ravel() for layer in core.layers()]
     )
-    n_layers_ = fitted[int](lambda core: len(core.layers()))
+    n_layers_ = fitted[Core, int](lambda core: len(core.layers()))
 
     @classmethod
     def from_truth_table(cls, inputs: Data, outputs: Data) -> Self:
@@ -74,7 +77,8 @@ class ThresholdNetwork(Regressor, kind="ThresholdNetwork"):
         The noise is drawn anew for each row, from `random_state` or else the estimator's own.
         """
         seed = draw_seed(self.random_state if random_state is None else random_state)
-        return _per_row(self._core_for(X).sample(as_table(X), noise, seed)).astype(int)
+        outputs = self._core_for(X).sample(self._table(X), as_real(noise, "noise"), seed)
+        return _per_row(outputs).astype(int)
 
     @lazy_for_dask
     def firing_rate(self, X: Data, noise: float) -> Array:
@@ -82,7 +86,7 @@ class ThresholdNetwork(Regressor, kind="ThresholdNetwork"):
 
         For one layer this is the mean of `sample`. Later layers take rates as their inputs.
         """
-        return _per_row(self._core_for(X).firing_rate(as_table(X), noise))
+        return _per_row(self._core_for(X).firing_rate(self._table(X), as_real(noise, "noise")))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. New weights or thresholds replace a fitted or loaded network."""
@@ -93,17 +97,19 @@ class ThresholdNetwork(Regressor, kind="ThresholdNetwork"):
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None or self.weights is not None
 
-    def _fitted_core(self) -> _core.Model:
+    def _fitted_core(self) -> Core:
         if self._model is not None or (self.weights is None and self.thresholds is None):
             return super()._fitted_core()
         if self.weights is None or self.thresholds is None:
             raise ValueError("weights and thresholds must be given together")
         single = not np.iterable(self.thresholds)
         weights, thresholds = ([it] if single else it for it in (self.weights, self.thresholds))
+        if not hasattr(weights, "__len__"):
+            raise ValueError(f"weights must be a list of arrays, one a layer; got {weights!r}")
         if len(weights) != len(thresholds):
             raise ValueError(
                 f"weights has {len(weights)} layers, but thresholds has {len(thresholds)}"
             )
-        core = _core.make(self._kind, compute_dtype(self.dtype, np.dtype(float)))
+        core = self._new_core(compute_dtype(self.dtype, np.dtype(float)))
         core.set_layers(list(map(_layer, weights, thresholds)))
         return core

@@ -1,7 +1,7 @@
 """Export to ONNX. Only `to_onnx` imports the rest of this package, and with it `onnx`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def to_onnx(
-    model: Estimator, *, dtype: DTypeLike = "float32", outputs: Sequence[str] | None = None
+    model: Estimator[Any], *, dtype: DTypeLike = "float32", outputs: Sequence[str] | None = None
 ) -> "ModelProto":
     """A fitted model as an ONNX graph, with its scaling and labels inside.
 

@@ -25,7 +25,9 @@ from ncfast._onnx.layers import checked
 _FAMILIES = (ensemble, linear, mixture, mlp, prototype, rbf, sequence)
 
 
-def export(model: Estimator, dtype: DTypeLike, outputs: Sequence[str] | None) -> onnx.ModelProto:
+def export(
+    model: Estimator[Any], dtype: DTypeLike, outputs: Sequence[str] | None
+) -> onnx.ModelProto:
     if not isinstance(model, Estimator):
         raise TypeError(f"to_onnx takes a fitted ncfast estimator; got {_describe(model)}")
     record = model._fitted_core().record()
@@ -63,7 +65,7 @@ def _describe(thing: Any) -> str:
     return f"{type(thing).__module__.partition('.')[0]}'s {type(thing).__name__}"
 
 
-def _methods(model: Estimator, record: Record, graph: Graph, real: str) -> dict[str, Port]:
+def _methods(model: Estimator[Any], record: Record, graph: Graph, real: str) -> dict[str, Port]:
     """An output for each of the model's methods, with `predict` first."""
     core, takes = model._fitted_core(), get_tags(model).input_tags
     axes: Shape = ("sequences", "steps") if takes.three_d_array else ("rows",)
@@ -98,7 +100,7 @@ def _methods(model: Estimator, record: Record, graph: Graph, real: str) -> dict[
     return {name: it for name, it in ports.items() if it is not None and hasattr(model, name)}
 
 
-def _labels(model: Estimator) -> Array:
+def _labels(model: Estimator[Any]) -> Array:
     """The classes in a type that ONNX has."""
     classes = classes_of(model._fitted_core())
     kind = classes.dtype.kind

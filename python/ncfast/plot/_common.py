@@ -36,7 +36,7 @@ def require_kind(model: Any, *kinds: type) -> None:
         raise TypeError(f"this plot needs ncfast's {wanted}; got {type(model).__name__}")
 
 
-def two_features(model: Estimator, features: Sequence[int | str]) -> list[int]:
+def two_features(model: Estimator[Any], features: Sequence[int | str]) -> list[int]:
     """The column numbers of the plane to draw."""
     columns = column_numbers(model._fitted_core(), features)
     if len(columns) != 2 or columns[0] == columns[1]:
@@ -44,7 +44,7 @@ def two_features(model: Estimator, features: Sequence[int | str]) -> list[int]:
     return columns
 
 
-def points_of(model: Estimator, X: Data, columns: list[int]) -> Array:
+def points_of(model: Estimator[Any], X: Data, columns: list[int]) -> Array:
     """Some columns of `X`, which must have the model's features."""
     features = model._core_for(X).n_features
     table = X.tocsr() if sparse.issparse(X) else as_numbers(X, "X")

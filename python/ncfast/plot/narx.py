@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ncfast._input.arrays import Array, Data, as_targets, is_pandas
+from ncfast._input.arrays import Array, Data, as_targets
+from ncfast._input.frames import is_pandas
 from ncfast._input.series import index_of
 from ncfast._models.narx import NARX
 from ncfast.plot._common import axes, legend, plain, require_kind
