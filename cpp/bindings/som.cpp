@@ -1,7 +1,7 @@
 #include <ncfast/som.hpp>
 
 #include "binding.hpp"
-#include "models/prototype/lattice.hpp"
+#include "models/som/lattice.hpp"
 #include "train/names.hpp"
 
 namespace ncfast::python {

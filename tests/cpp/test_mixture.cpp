@@ -22,7 +22,7 @@ class Mixtures : public testing::Test {
     return values;
   }
 
-  void check_kernels(Isa isa, bool dense, bool gaps) {
+  void check_kernels(Isa isa, bool dense, bool has_missing) {
     const auto kernel = kernels_for<MixtureKernels<T>>(isa);
     const Index count = 1 + random.below(7), d = 1 + random.below(15), n = 1 + random.below(150);
     const Index width = dense ? d * d : d;
@@ -36,13 +36,13 @@ class Mixtures : public testing::Test {
                           roots.view(), variances.view(), log_widths.view()};
     PaddedMatrix<T> x(uniform(d, n, -1, 1).view()), joint(count, n), log_density(1, n);
     const PaddedMatrix<T> weights(uniform(1, n, 0, 2).view());
-    for (Index i = 0; gaps && i < n; ++i) x(random.below(d), random.below(n)) = T(NAN);
+    for (Index i = 0; has_missing && i < n; ++i) x(random.below(d), random.below(n)) = T(NAN);
 
     Array<double> moments(count, 1 + d + width), expected = moments;
-    if (!dense) kernel.diagonal_joint(c, x.view(), gaps, joint.view());
+    if (!dense) kernel.diagonal_joint(c, x.view(), has_missing, joint.view());
     for (Index k = 0; dense && k < count; ++k) kernel.dense_joint(c, k, x.view(), joint.row(k));
     kernel.share_out(joint.view(), weights.row(0), log_density.row(0));
-    if (!dense) kernel.add_diagonal_moments(c, x.view(), gaps, joint.view(), moments.view());
+    if (!dense) kernel.add_diagonal_moments(c, x.view(), has_missing, joint.view(), moments.view());
     for (Index k = 0; dense && k < count; ++k)
       kernel.add_dense_moments(&means(k, 0), x.view(), joint.row(k), &moments(k, 0));
 

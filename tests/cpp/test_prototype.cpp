@@ -8,13 +8,13 @@
 #include <ncfast/kmeans.hpp>
 #include <ncfast/som.hpp>
 
-#include "models/prototype/kmeans_core.hpp"
-#include "models/prototype/voronoi.hpp"
+#include "search/lloyd.hpp"
+#include "search/voronoi.hpp"
 
 namespace ncfast {
 namespace {
 
-constexpr double gap = std::numeric_limits<double>::quiet_NaN();
+constexpr double missing_value = std::numeric_limits<double>::quiet_NaN();
 
 template <class T>
 double plain_distance(const T* x, const double* w, Index features, Metric metric) {
@@ -36,11 +36,11 @@ double plain_distance(const T* x, const double* w, Index features, Metric metric
 template <class T>
 class Nearest : public testing::Test {
  protected:
-  PaddedMatrix<T> draw(Index rows, Index cols, double gaps = 0) {
+  PaddedMatrix<T> draw(Index rows, Index cols, double missing = 0) {
     PaddedMatrix<T> x(rows, cols);
     for (Index i = 0; i < rows; ++i)
       for (Index j = 0; j < cols; ++j)
-        x(i, j) = T(j > 0 && random.uniform() < gaps ? gap : random.normal());
+        x(i, j) = T(j > 0 && random.uniform() < missing ? missing_value : random.normal());
     return x;
   }
 
@@ -146,8 +146,8 @@ TYPED_TEST(Nearest, BoundsChangeNoSum) {
     const double step = 0.1 / (1 + pass * pass);
     for (double& value : w) value += this->random.below(2) ? step : -step;
     const Codebook<T> codebook(w);
-    const Recall<T> recall{winners.data(), clearance.data(), step * std::sqrt(14.0)};
-    EXPECT_EQ(voronoi_sums(data, unscaled, codebook, Missing::refuse, recall).flat,
+    const HamerlyBounds<T> bounds{winners.data(), clearance.data(), step * std::sqrt(14.0)};
+    EXPECT_EQ(voronoi_sums(data, unscaled, codebook, Missing::refuse, bounds).flat,
               voronoi_sums(data, unscaled, codebook, Missing::refuse).flat);
   }
 }
@@ -159,10 +159,10 @@ Eigen::MatrixXd three_clusters() {
       90, 4, [&](Index i, Index) { return 10 * double(i % 3) + 0.1 * random.normal(); });
 }
 
-TEST(KMeans, CoreTakesGapsAndWeights) {
+TEST(KMeans, LloydTakesMissingValuesAndWeights) {
   Eigen::MatrixXd x = three_clusters();
-  for (Index i = 0; i < 90; i += 2) x(i, i / 2 % 4) = gap;
-  x.row(1).setConstant(gap);
+  for (Index i = 0; i < 90; i += 2) x(i, i / 2 % 4) = missing_value;
+  x.row(1).setConstant(missing_value);
   KMeansPlan plan;
   plan.n_clusters = 3;
   plan.missing = Missing::allow;

@@ -18,7 +18,7 @@ struct Components {
   View<const T> means, shifts;
   /// Inverse standard deviations, or whole lower triangular matrices, zeros included.
   View<const T> roots;
-  /// Diagonal covariances only: the d^2 that stands for a gap, and log(2 pi variance).
+  /// Diagonal covariances only: the d^2 that stands for a missing value, and log(2 pi variance).
   View<const T> variances, log_widths;
 };
 
@@ -26,15 +26,15 @@ struct Components {
 /// (features x features, upper triangle only), where r is its share of a sample and d = x - mean.
 template <class T>
 struct MixtureKernels {
-  /// Writes log(weight * density) of all components. With `gaps`, NaN is integrated out.
-  void (*diagonal_joint)(const Components<T>& components, View<const T> x, bool gaps,
+  /// Writes log(weight * density) of all components. With `has_missing`, NaN is integrated out.
+  void (*diagonal_joint)(const Components<T>& components, View<const T> x, bool has_missing,
                          View<T> joint);
-  /// The same for component `k` alone, with a dense covariance and no gaps.
+  /// The same for component `k` alone, with a dense covariance and no missing values.
   void (*dense_joint)(const Components<T>& components, Index k, View<const T> x, T* joint);
   /// Writes each sample's log-density, and turns `joint` into shares of its weight.
   void (*share_out)(View<T> joint, const T* weights, T* log_density);
-  /// Adds to a row of `moments` for each component. With `gaps`, NaN adds its expectation.
-  void (*add_diagonal_moments)(const Components<T>& components, View<const T> x, bool gaps,
+  /// Adds to a row of `moments` for each component. With `has_missing`, NaN adds its expectation.
+  void (*add_diagonal_moments)(const Components<T>& components, View<const T> x, bool has_missing,
                                View<const T> shares, View<double> moments);
   void (*add_dense_moments)(const T* mean, View<const T> x, const T* shares, double* moments);
 

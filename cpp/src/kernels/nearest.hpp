@@ -1,4 +1,4 @@
-// The inner loops of prototype models. Distances and gaps are as in models/prototype/nearest.hpp.
+// The inner loops of prototype models. Distances are as in search/nearest.hpp.
 #pragma once
 
 #include <ncfast/metric.hpp>
@@ -22,7 +22,7 @@ struct Interleaved {
 /// Weighted sums over the rows that each prototype wins.
 struct CellSums {
   View<double> values;  ///< Padded (prototypes, features).
-  View<double> absent;  ///< The same for the weight of gaps; needed only if there are any.
+  View<double> absent;  ///< The same for the weight of missing values, if there are any.
   double* weight;       ///< For each prototype.
   double* distance;     ///< One sum over all rows.
 };
@@ -38,21 +38,21 @@ struct Plane {
 
 template <class T>
 struct NearestKernels {
-  /// The distance from each padded row to its winner, which becomes -1 if the row is all gaps.
-  void (*measure)(View<const T> rows, bool has_gaps, View<const T> prototypes, Metric metric,
+  /// The distance from each padded row to its winner, which becomes -1 if the row is all missing.
+  void (*measure)(View<const T> rows, bool has_missing, View<const T> prototypes, Metric metric,
                   int* winner, T* distance);
   /// `weights` may be null.
-  void (*add_rows)(View<const T> rows, bool has_gaps, const T* weights, const int* winner,
+  void (*add_rows)(View<const T> rows, bool has_missing, const T* weights, const int* winner,
                    const T* distance, const CellSums& sums);
 
   bool (*distances)(Interleaved<const T> prototypes, Metric metric, const T* row, T* out);
   /// The Euclidean distance, not squared, from each of the `rows` to each prototype, into the
-  /// padded `out`. The rows have no gaps.
+  /// padded `out`. The rows have no missing values.
   void (*lengths)(Interleaved<const double> prototypes, View<const double> rows, View<T> out);
   /// The place of the least of `count` padded values; -1 if none is finite.
   int (*least)(const T* values, Index count);
   /// Moves each prototype towards `row` at its rate in `values`, and in the same sweep over memory
-  /// writes there its distance to `next`. False if that row is all gaps.
+  /// writes there its distance to `next`. False if that row is all missing.
   bool (*move_all)(Interleaved<T> prototypes, const T* row, T* values, Metric metric,
                    const T* next);
   /// Lowers each of `count` padded `values` to its cap, and returns their weighted sum.

@@ -19,7 +19,8 @@ template <class T>
 struct Screen {
   View<const T> prototypes;  ///< Padded, in whole groups.
   const T* bias;             ///< Infinity for the prototypes that only fill a group.
-  /// w^2 / 2, which a gap takes off the bias. Laid out like `prototypes`; null if there is no need.
+  /// w^2 / 2, which a missing value takes off the bias. Laid out like `prototypes`; null if there
+  /// is no need.
   const T* half_squares;
   T longest;       ///< The greatest length of a prototype.
   bool euclidean;  ///< Whether the bias is |w|^2 / 2.

@@ -32,7 +32,7 @@ NCFAST_INLINE Vec<T> log_joint(T log_peak, Vec<T> squared_distance) {
   return log_peak - T(0.5) * (squared_distance < farthest ? squared_distance : splat(farthest));
 }
 
-template <class T, bool Gaps, int Rows, int Vectors>
+template <class T, bool HasMissing, int Rows, int Vectors>
 NCFAST_INLINE void diagonal_joint_tile(const Components<T>& c, Index k, View<const T> x,
                                        View<T> joint) {
   Tile<T, Rows, Vectors> distance;
@@ -41,7 +41,7 @@ NCFAST_INLINE void diagonal_joint_tile(const Components<T>& c, Index k, View<con
     distance.each([&](Vec<T>& sum, int row, int i) {
       const Vec<T> cells = load(&x(j, i));
       const Vec<T> white = cells * c.roots(k + row, j) - c.shifts(k + row, j);
-      if constexpr (Gaps)  // A gap gives back its part of the normalising constant.
+      if constexpr (HasMissing)  // A missing value gives back its part of the normalising constant.
         sum += cells == cells ? white * white : splat(-c.log_widths(k + row, j));
       else
         sum += white * white;
@@ -52,13 +52,14 @@ NCFAST_INLINE void diagonal_joint_tile(const Components<T>& c, Index k, View<con
 }
 
 template <class T>
-void diagonal_joint(const Components<T>& components, View<const T> x, bool gaps, View<T> joint) {
+void diagonal_joint(const Components<T>& components, View<const T> x, bool has_missing,
+                    View<T> joint) {
   const Components<T> c = components;
   for_strips<T>(x.cols, [&](auto vectors, Index i) {
     constexpr int width = vectors();
     const View<const T> strip = x.columns({i, 0});
     const View<T> out = joint.columns({i, 0});
-    if (gaps)
+    if (has_missing)
       for (Index k = 0; k < joint.rows; ++k)
         diagonal_joint_tile<T, true, 1, width>(c, k, strip, out);
     else
@@ -144,7 +145,7 @@ NCFAST_INLINE T total_share(const T* shares, Index samples) {
   return lane_sum(total)[0];
 }
 
-template <class T, bool Gaps, int N>
+template <class T, bool HasMissing, int N>
 NCFAST_INLINE void diagonal_moments_tile(const T* mean, const T* variance, View<const T> x,
                                          const T* shares, double* first, double* second) {
   using V = Vec<T>;
@@ -153,7 +154,7 @@ NCFAST_INLINE void diagonal_moments_tile(const T* mean, const T* variance, View<
     const V share = load(shares + i);
     repeat<N>([&](int j) {
       const V d = load(&x(j, i)) - mean[j], weighted = share * d;
-      if constexpr (Gaps) {
+      if constexpr (HasMissing) {
         sums[j] += d == d ? weighted : V{};
         sums[N + j] += d == d ? weighted * d : share * variance[j];
       } else {
@@ -168,26 +169,26 @@ NCFAST_INLINE void diagonal_moments_tile(const T* mean, const T* variance, View<
   repeat<N>([&](int j) { second[j] += totals[N + j]; });
 }
 
-template <class T, bool Gaps>
+template <class T, bool HasMissing>
 void sweep_diagonal_moments(const Components<T>& c, View<const T> x, View<const T> shares,
                             View<double> moments) {
   // A few features stay in the first-level cache while the shares stream past them.
-  for_tile_rows<(Gaps             ? 2
+  for_tile_rows<(HasMissing       ? 2
                  : many_registers ? 8
                                   : 4)>(x.rows, [&](auto tall, Index j) {
     for (Index k = 0; k < shares.rows; ++k)
-      diagonal_moments_tile<T, Gaps, tall()>(&c.means(k, j), &c.variances(k, j), x.slice({j, 0}),
-                                             shares.row(k), &moments(k, 1 + j),
-                                             &moments(k, 1 + x.rows + j));
+      diagonal_moments_tile<T, HasMissing, tall()>(&c.means(k, j), &c.variances(k, j),
+                                                   x.slice({j, 0}), shares.row(k),
+                                                   &moments(k, 1 + j), &moments(k, 1 + x.rows + j));
   });
 }
 
 template <class T>
-void add_diagonal_moments(const Components<T>& c, View<const T> x, bool gaps, View<const T> shares,
-                          View<double> moments) {
+void add_diagonal_moments(const Components<T>& c, View<const T> x, bool has_missing,
+                          View<const T> shares, View<double> moments) {
   for (Index k = 0; k < shares.rows; ++k) moments(k, 0) += total_share(shares.row(k), x.cols);
-  (gaps ? sweep_diagonal_moments<T, true> : sweep_diagonal_moments<T, false>)(c, x, shares,
-                                                                              moments);
+  (has_missing ? sweep_diagonal_moments<T, true> : sweep_diagonal_moments<T, false>)(c, x, shares,
+                                                                                     moments);
 }
 
 // Rows x Cols entries of the second moment, from (top, left). A tile on the diagonal needs only

@@ -10,7 +10,7 @@ template <class T>
 constexpr T infinity = T(__builtin_inf());
 
 template <class V>
-NCFAST_INLINE V zero_at_gaps(V x, V value) {
+NCFAST_INLINE V zero_if_missing(V x, V value) {
   return x == x ? value : V{};
 }
 
@@ -21,20 +21,20 @@ struct Distance {
 
   NCFAST_INLINE void add(V x, V w) {
     if constexpr (M == Metric::euclidean) {
-      const V difference = zero_at_gaps(x, x - w);
+      const V difference = zero_if_missing(x, x - w);
       sum += difference * difference;
     } else if constexpr (M == Metric::manhattan) {
-      sum += vabs(zero_at_gaps(x, x - w));
+      sum += vabs(zero_if_missing(x, x - w));
     } else {
-      const V known = zero_at_gaps(x, x);
+      const V known = zero_if_missing(x, x);
       sum -= known * w;
       xx += known * known;
-      ww += zero_at_gaps(x, w) * w;
+      ww += zero_if_missing(x, w) * w;
     }
   }
   NCFAST_INLINE Distance over_lanes() const { return {lane_sum(sum), lane_sum(xx), lane_sum(ww)}; }
-  NCFAST_INLINE V value(ScalarOf<V> gap_factor) const {
-    if constexpr (M != Metric::cosine) return sum * gap_factor;
+  NCFAST_INLINE V value(ScalarOf<V> missing_factor) const {
+    if constexpr (M != Metric::cosine) return sum * missing_factor;
     const V lengths = vsqrt(xx) * vsqrt(ww);
     return larger(1 + (lengths > 0 ? sum / lengths : V{}), V{});
   }
@@ -61,11 +61,11 @@ NCFAST_INLINE Index count_present(const T* row, Index features) {
 }
 
 template <class T>
-void measure(View<const T> rows, bool has_gaps, View<const T> prototypes, Metric metric,
+void measure(View<const T> rows, bool has_missing, View<const T> prototypes, Metric metric,
              int* winner, T* distance) {
   with_metric(metric, [&](auto m) {
     for (Index i = 0; i < rows.rows; ++i) {
-      const Index present = has_gaps ? count_present(rows.row(i), rows.cols) : rows.cols;
+      const Index present = has_missing ? count_present(rows.row(i), rows.cols) : rows.cols;
       if (present == 0 || winner[i] < 0) {
         winner[i] = -1;
         distance[i] = 0;
@@ -74,13 +74,13 @@ void measure(View<const T> rows, bool has_gaps, View<const T> prototypes, Metric
       const T* w = prototypes.row(winner[i]);
       Distance<m(), Vec<T>> parts;
       for (Index j = 0; j < rows.cols; j += lanes<T>) parts.add(load(&rows(i, j)), load(w + j));
-      distance[i] = parts.over_lanes().value(has_gaps ? T(rows.cols) / T(present) : T(1))[0];
+      distance[i] = parts.over_lanes().value(has_missing ? T(rows.cols) / T(present) : T(1))[0];
     }
   });
 }
 
 template <class T>
-void add_rows(View<const T> rows, bool has_gaps, const T* weights, const int* winner,
+void add_rows(View<const T> rows, bool has_missing, const T* weights, const int* winner,
               const T* distance, const CellSums& shared_sums) {
   using V = Vec<double>;
   const CellSums sums = shared_sums;  // A copy cannot alias the sums.
@@ -93,8 +93,8 @@ void add_rows(View<const T> rows, bool has_gaps, const T* weights, const int* wi
     for (Index j = 0; j < rows.cols; j += lanes<double>) {
       const V x = __builtin_convertvector((load<T, lanes<double>>(&rows(i, j))), V);
       double* values = &sums.values(winner[i], j);
-      store(values, load(values) + weight * zero_at_gaps(x, x));
-      if (!has_gaps) continue;
+      store(values, load(values) + weight * zero_if_missing(x, x));
+      if (!has_missing) continue;
       double* absent = &sums.absent(winner[i], j);
       store(absent, load(absent) + (x == x ? V{} : splat(weight)));
     }
@@ -120,7 +120,8 @@ NCFAST_INLINE void for_line_groups(Interleaved<T> prototypes, Body body) {
 
 // The distances from a row to `Count` vectors of prototypes, whose cells `fetch(v, j)` gives.
 template <Metric M, int Count, class T, class Fetch>
-NCFAST_INLINE void measure_group(const T* row, Index features, T gap_factor, T* out, Fetch fetch) {
+NCFAST_INLINE void measure_group(const T* row, Index features, T missing_factor, T* out,
+                                 Fetch fetch) {
   Distance<M, Vec<T>> parts[Count];
   for (Index j = 0; j < features; ++j) {
     const Vec<T> x = splat(row[j]);
@@ -128,7 +129,7 @@ NCFAST_INLINE void measure_group(const T* row, Index features, T gap_factor, T* 
     for (int v = 0; v < Count; ++v) parts[v].add(x, fetch(v, j));
   }
   NCFAST_UNROLL
-  for (int v = 0; v < Count; ++v) store(out + v * lanes<T>, parts[v].value(gap_factor));
+  for (int v = 0; v < Count; ++v) store(out + v * lanes<T>, parts[v].value(missing_factor));
 }
 
 template <class T>
@@ -164,8 +165,8 @@ void lengths(Interleaved<const double> prototypes, View<const double> rows, View
       tile.clear();
       for (Index j = 0; j < prototypes.features; ++j)
         tile.each([&](V& sum, int i, int lane) {
-          const V gap = load(cells + j * line + lane) - rows(first + i, j);
-          sum += gap * gap;
+          const V difference = load(cells + j * line + lane) - rows(first + i, j);
+          sum += difference * difference;
         });
       tile.each([&](V sum, int i, int lane) {
         store(&out(first + i, k + lane),
@@ -190,7 +191,7 @@ int least(const T* values, Index count) {
 template <class T>
 bool move_all(Interleaved<T> prototypes, const T* row, T* values, Metric metric, const T* next) {
   const Index features = prototypes.features, present = count_present(next, features);
-  const T gap_factor = T(features) / T(larger<Index>(present, 1));
+  const T missing_factor = T(features) / T(larger<Index>(present, 1));
   with_metric(metric, [&](auto tag) {
     constexpr Metric m = tag();
     for_line_groups<4>(prototypes, [&](auto vectors, Index first, auto place) {
@@ -200,13 +201,13 @@ bool move_all(Interleaved<T> prototypes, const T* row, T* values, Metric metric,
       for (int v = 0; v < count; ++v)
         largest = larger(largest, vabs(rate[v] = load(values + first + v * lanes<T>)));
       if (lane_max(largest)[0] == 0)
-        return measure_group<m, count>(next, features, gap_factor, values + first,
+        return measure_group<m, count>(next, features, missing_factor, values + first,
                                        [&](int v, Index j) { return load(place(v, j)); });
       Vec<T> x{};
-      measure_group<m, count>(next, features, gap_factor, values + first, [&](int v, Index j) {
+      measure_group<m, count>(next, features, missing_factor, values + first, [&](int v, Index j) {
         if (v == 0) x = splat(row[j]);  // Read once: a store might alias it.
         const Vec<T> w = load(place(v, j));
-        const Vec<T> moved = w + rate[v] * zero_at_gaps(x, x - w);
+        const Vec<T> moved = w + rate[v] * zero_if_missing(x, x - w);
         store(place(v, j), moved);
         return moved;
       });

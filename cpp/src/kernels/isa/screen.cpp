@@ -27,7 +27,7 @@ static_assert(screen_group % tile_height == 0);
 
 // The two least of a stream of vectors, lane by lane, and the tag that came with the least.
 template <class S>
-struct Podium {
+struct NearestTwo {
   Vec<S> first = splat(highest<S>), second = splat(highest<S>), tag{};
 
   NCFAST_INLINE void add(Vec<S> value, S value_tag) {
@@ -41,7 +41,7 @@ struct Podium {
 // prototypes from k on. Only the least score of each half tile, and of each place within the
 // halves, is kept: the runner-up differs from the winner in one or the other.
 template <class S, int Vectors, class Score>
-NCFAST_INLINE void rank(Index prototypes, Podium<S> (&podium)[Vectors], Score score) {
+NCFAST_INLINE void rank(Index prototypes, NearestTwo<S> (&nearest)[Vectors], Score score) {
   constexpr int half = tile_height / 2;
   Tile<S, half, Vectors> least_at;
   least_at.each([](Vec<S>& least, int, int) { least = splat(highest<S>); });
@@ -57,23 +57,23 @@ NCFAST_INLINE void rank(Index prototypes, Podium<S> (&podium)[Vectors], Score sc
         if (i > 0) upper = smaller(upper, above), lower = smaller(lower, below);
         least_at.sums[i][v] = smaller(least_at.sums[i][v], smaller(above, below));
       }
-      podium[v].add(upper, S(k));
-      podium[v].add(lower, S(k + half));
+      nearest[v].add(upper, S(k));
+      nearest[v].add(lower, S(k + half));
     }
   }
   for (int v = 0; v < Vectors; ++v) {
-    Podium<S> places;
+    NearestTwo<S> places;
     for (int i = 0; i < half; ++i) places.add(least_at.sums[i][v], S(i));
-    podium[v].second = smaller(podium[v].second, places.second);
-    podium[v].tag += places.tag;
+    nearest[v].second = smaller(nearest[v].second, places.second);
+    nearest[v].tag += places.tag;
   }
 }
 
 // Some listed rows, with a feature in each row of the views.
 template <class T>
 struct Panel {
-  View<T> negated;  ///< -x, and zero at the gaps.
-  View<T> gaps;     ///< -1 at the gaps, if the job has `half_squares`.
+  View<T> negated;  ///< -x, and zero where x is missing.
+  View<T> missing;  ///< -1 where x is missing, if the job has `half_squares`.
 };
 
 template <class T>
@@ -94,7 +94,7 @@ template <class T>
       for (int i = 0; i < n; ++i) {
         const Mask<T> known = square[i] == square[i];
         store(&panel.negated(j + i, lane), known ? -square[i] : Vec<T>{});
-        if (job.half_squares) store(&panel.gaps(j + i, lane), known ? Vec<T>{} : splat(T(-1)));
+        if (job.half_squares) store(&panel.missing(j + i, lane), known ? Vec<T>{} : splat(T(-1)));
       }
     }
   return panel;
@@ -103,8 +103,8 @@ template <class T>
 // Names the winners of a vector of rows whose lead exceeds `error`, and returns how many stay open.
 // The vectors are in a unit of length that is `unit` of the job's.
 template <class T, class V>
-NCFAST_INLINE Index announce(const Screen<T>& job, Index first, V winner, V best, V second, V error,
-                             V squared_length, T unit) {
+NCFAST_INLINE Index decide(const Screen<T>& job, Index first, V winner, V best, V second, V error,
+                           V squared_length, T unit) {
   using S = ScalarOf<V>;
   const auto decided = second - best > error;
   const S lost = S(job.rows.cols + 8) * epsilon<S>;
@@ -121,8 +121,8 @@ NCFAST_INLINE Index announce(const Screen<T>& job, Index first, V winner, V best
 }
 
 template <class T>
-[[gnu::noinline]] void judge(const Screen<T>& job, Index first, View<const T> negated,
-                             const Podium<T>& podium) {
+[[gnu::noinline]] void decide_in_full(const Screen<T>& job, Index first, View<const T> negated,
+                                      const NearestTwo<T>& nearest) {
   using V = Vec<T>;
   V squared_length{};
   for (Index j = 0; j < job.rows.cols; ++j)
@@ -130,12 +130,12 @@ template <class T>
   const V length = vsqrt(squared_length);
   V reach = splat(job.longest);  // No rival of the winner is longer than this.
   if (job.euclidean && !job.half_squares)
-    reach = smaller(reach, 2 * length + vsqrt(2 * larger(podium.first, V{})));
+    reach = smaller(reach, 2 * length + vsqrt(2 * larger(nearest.first, V{})));
   const T terms = T((job.half_squares ? 2 : 1) * job.rows.cols + 4);
   const V size = length * reach + T(job.half_squares ? 1 : job.euclidean ? 0.5 : 0) * reach * reach;
   const V error = terms * (epsilon<T> * size + 4 * least_normal<T>)+T(tie_slack) *
                   (length + reach) * (length + reach);
-  announce(job, first, podium.tag, podium.first, podium.second, error, squared_length, T(1));
+  decide(job, first, nearest.tag, nearest.first, nearest.second, error, squared_length, T(1));
 }
 
 template <class T, int Vectors>
@@ -148,19 +148,20 @@ template <class T, int Vectors>
   for (int i = 0; job.barred && i < width; ++i)
     barred[i / n][i % n] = T(job.barred[job.listed[smaller(first + i, job.count - 1)]]);
 
-  Podium<T> podium[Vectors];
-  rank(job.prototypes.rows, podium, [&](auto& scores, Index k) __attribute__((always_inline)) {
+  NearestTwo<T> nearest[Vectors];
+  rank(job.prototypes.rows, nearest, [&](auto& scores, Index k) __attribute__((always_inline)) {
     scores.each([&](V& score, int i, int) { score = splat(job.bias[k + i]); });
     scores.add_product({job.prototypes.row(k), stride, 1}, panel.negated.data, width, depth);
     if (job.half_squares)
-      scores.add_product({job.half_squares + k * stride, stride, 1}, panel.gaps.data, width, depth);
+      scores.add_product({job.half_squares + k * stride, stride, 1}, panel.missing.data, width,
+                         depth);
     if (job.barred)
       scores.each([&](V& score, int i, int j) {
         score = barred[j / n] == T(k + i) ? splat(highest<T>) : score;
       });
   });
   for (int v = 0; v < Vectors; ++v)
-    judge<T>(job, first + v * n, panel.negated.columns({v * n, n}), podium[v]);
+    decide_in_full<T>(job, first + v * n, panel.negated.columns({v * n, n}), nearest[v]);
 }
 
 template <class T>
@@ -226,19 +227,19 @@ NCFAST_INLINE Floats round_to_pairs(View<const T> values, Index depth, T factor,
 // Chooses the finest scale at which no cell or score overflows.
 template <class T>
 [[gnu::noinline]] CoarsePanel coarsen(const Screen<T>& job, const CoarsePrototypes& coarse,
-                                      Index first, Int* pairs, Int* gap_pairs, Int* bias) {
+                                      Index first, Int* pairs, Int* missing_pairs, Int* bias) {
   const Panel<T> panel = lay_across_lanes(job, first, coarse_width);
   const Index depth = job.rows.cols;
   const T inverse = 1 / job.longest;
   CoarsePanel result;
-  Floats largest{}, longest{}, gaps[panel_vectors] = {};
+  Floats largest{}, longest{}, missing[panel_vectors] = {};
   for (Index j = 0; j < depth; ++j) {
     NCFAST_UNROLL
     for (int v = 0; v < panel_vectors; ++v) {
       const Floats x = load_floats(&panel.negated(j, v * coarse_lanes), inverse);
       result.squared_length[v] += x * x;
       largest = larger(largest, vabs(x));
-      if (job.half_squares) gaps[v] -= load_floats(&panel.gaps(j, v * coarse_lanes), T(1));
+      if (job.half_squares) missing[v] -= load_floats(&panel.missing(j, v * coarse_lanes), T(1));
     }
   }
   for (const Floats squared : result.squared_length) longest = larger(longest, squared);
@@ -255,8 +256,8 @@ template <class T>
     Floats error = lost * (coarse_unit + coarse.residual) +
                    vsqrt(result.squared_length[v]) * step * coarse.residual + 2000;
     if (job.half_squares) {
-      round_to_pairs<T>(panel.gaps.columns(part), depth, step / 2, gap_pairs + part.first);
-      error += coarse_unit / 2.0f + gaps[v] * (step / 4 + 1);
+      round_to_pairs<T>(panel.missing.columns(part), depth, step / 2, missing_pairs + part.first);
+      error += coarse_unit / 2.0f + missing[v] * (step / 4 + 1);
     }
     result.error[v] = 2.01f * error / result.scale;
   }
@@ -272,17 +273,17 @@ template <class T, bool Fused>
                                             Index first) {
   const Index depth = coarse.pairs.cols, stride = coarse.pairs.stride;
   Int* const pairs = coarse.room;
-  Int* const gap_pairs = pairs + depth * coarse_width;
-  Int* const bias = gap_pairs + depth * coarse_width;
-  const CoarsePanel panel = coarsen(job, coarse, first, pairs, gap_pairs, bias);
+  Int* const missing_pairs = pairs + depth * coarse_width;
+  Int* const bias = missing_pairs + depth * coarse_width;
+  const CoarsePanel panel = coarsen(job, coarse, first, pairs, missing_pairs, bias);
   if (panel.scale == 0) return coarse_width;
 
-  Podium<Int> podium[panel_vectors];
+  NearestTwo<Int> nearest[panel_vectors];
   const int tables = job.half_squares ? 2 : 1;
-  rank(coarse.pairs.rows, podium, [&](auto& scores, Index k) __attribute__((always_inline)) {
+  rank(coarse.pairs.rows, nearest, [&](auto& scores, Index k) __attribute__((always_inline)) {
     scores.each([&](Ints& score, int i, int) { score = splat(bias[k + i]); });
     const Int* column = coarse.pairs.row(k);
-    const Int* b = pairs;  // Runs on into `gap_pairs`.
+    const Int* b = pairs;  // Runs on into `missing_pairs`.
     for (Index j = 0; j < tables * depth; ++j, ++column, b += coarse_width) {
       if (j == depth) column = coarse.square_pairs + k * stride;
       scores.each([&](Ints& score, int i, int lane) {
@@ -294,9 +295,9 @@ template <class T, bool Fused>
   Index open = 0;
   const auto real = [](Ints value) { return __builtin_convertvector(value, Floats); };
   for (int v = 0; v < panel_vectors; ++v)
-    open += announce(job, first + v * coarse_lanes, real(podium[v].tag),
-                     real(podium[v].first) / panel.scale, real(podium[v].second) / panel.scale,
-                     panel.error[v], panel.squared_length[v], job.longest);
+    open += decide(job, first + v * coarse_lanes, real(nearest[v].tag),
+                   real(nearest[v].first) / panel.scale, real(nearest[v].second) / panel.scale,
+                   panel.error[v], panel.squared_length[v], job.longest);
   return open;
 }
 

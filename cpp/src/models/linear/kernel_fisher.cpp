@@ -11,7 +11,7 @@
 #include "models/linear/class_scatter.hpp"
 #include "models/linear/discriminants.hpp"
 #include "models/linear/learner.hpp"
-#include "models/rbf/basis.hpp"
+#include "nn/radial_basis.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {

@@ -9,7 +9,7 @@
 #include "kernels/units.hpp"
 #include "linalg/linalg.hpp"
 #include "models/lvq/lvq_state.hpp"
-#include "models/prototype/start.hpp"
+#include "search/start.hpp"
 
 namespace ncfast {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/parallel.hpp"
 #include "kernels/product.hpp"
 #include "linalg/eigen.hpp"
-#include "models/prototype/nearest.hpp"
+#include "search/nearest.hpp"
 
 namespace ncfast {
 

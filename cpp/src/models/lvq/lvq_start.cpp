@@ -10,8 +10,8 @@
 #include "data/bounded_sample.hpp"
 #include "data/classes.hpp"
 #include "data/split.hpp"
-#include "models/prototype/kmeans_core.hpp"
-#include "models/prototype/start.hpp"
+#include "search/lloyd.hpp"
+#include "search/start.hpp"
 
 namespace ncfast {
 namespace {

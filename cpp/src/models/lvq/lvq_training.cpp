@@ -5,8 +5,8 @@
 #include "data/classes.hpp"
 #include "models/lvq/lvq_rules.hpp"
 #include "models/lvq/lvq_start.hpp"
-#include "models/prototype/start.hpp"
-#include "models/prototype/voronoi.hpp"
+#include "search/start.hpp"
+#include "search/voronoi.hpp"
 #include "train/trainer.hpp"
 
 namespace ncfast {

@@ -14,8 +14,8 @@ namespace ncfast {
 namespace {
 
 template <class T>
-Gaps<T> gather_with_gaps(const Table& table, Selection rows, const Scaling& scaling, View<T> out,
-                         bool dense, Workspace& scratch) {
+MissingValues<T> gather_with_missing(const Table& table, Selection rows, const Scaling& scaling,
+                                     View<T> out, bool dense, Workspace& scratch) {
   return {out, gather(table, rows, scaling, out, Missing::allow), dense, scratch};
 }
 
@@ -35,7 +35,7 @@ template <class T>
 MixtureBlock<T>::MixtureBlock(const Table& table, Selection selected, const Scaling& scaling,
                               bool dense, Workspace& scratch)
     : rows(scratch.matrix<T>(selected.count, table.cols)),
-      gaps(gather_with_gaps(table, selected, scaling, rows, dense, scratch)),
+      missing(gather_with_missing(table, selected, scaling, rows, dense, scratch)),
       x(scratch.matrix<T>(table.cols, selected.count)),
       weights(scratch.take<T>(selected.count)) {
   kernels<ProductKernels<T>>().transpose(rows, x);
@@ -121,10 +121,11 @@ Components<T> Density<T>::components() const {
 }
 
 template <class T>
-const Completion& Density<T>::fill_gaps(MixtureBlock<T>& block, Index row, Index k) const {
-  const Completion& missing = complete(block, row, k);
-  for (Index a = 0; a < missing.count; ++a) block.x(missing.columns[a], row) = T(missing.mean[a]);
-  return missing;
+const Completion& Density<T>::fill_missing(MixtureBlock<T>& block, Index row, Index k) const {
+  const Completion& completion = complete(block, row, k);
+  for (Index a = 0; a < completion.count; ++a)
+    block.x(completion.columns[a], row) = T(completion.mean[a]);
+  return completion;
 }
 
 // Rows that are whitened once see every tied component as a unit sphere.
@@ -150,19 +151,19 @@ Posterior<T> Density<T>::posterior(MixtureBlock<T>& block, Workspace& scratch) c
   const auto& kernel = kernels<MixtureKernels<T>>();
   const View<T> joint = scratch.matrix<T>(means_.rows(), block.x.cols);
   T* const log_density = scratch.take<T>(block.x.cols);
-  if (gaussians_.type == CovarianceType::tied && !block.gaps.any()) {
+  if (gaussians_.type == CovarianceType::tied && !block.missing.any()) {
     tied_joint(block.x, joint, scratch);
   } else if (gaussians_.dense()) {
     // p(observed) = p(observed, missing) / p(missing | observed), taken at the latter's mean.
     T* const log_peaks = log_density;
     for (Index k = 0; k < joint.rows; ++k) {
       if (work_per_row() * double(joint.cols) > 1e8) check_interrupt();
-      for (const int row : block.gaps) log_peaks[row] = T(fill_gaps(block, row, k).log_peak);
+      for (const int row : block.missing) log_peaks[row] = T(fill_missing(block, row, k).log_peak);
       kernel.dense_joint(components(), k, block.x, joint.row(k));
-      for (const int row : block.gaps) joint(k, row) -= log_peaks[row];
+      for (const int row : block.missing) joint(k, row) -= log_peaks[row];
     }
   } else {
-    kernel.diagonal_joint(components(), block.x, block.gaps.any(), joint);
+    kernel.diagonal_joint(components(), block.x, block.missing.any(), joint);
   }
   kernel.share_out(joint, block.weights, log_density);
   return {joint, log_density};
@@ -177,24 +178,24 @@ void Density<T>::add_moments(MixtureBlock<T>& block, View<const T> shares,
   if (!gaussians_.dense()) {
     Components<T> bare = components();
     const View<T> variances = scratch.matrix<T>(shares.rows, features);
-    for (Index k = 0; block.gaps.any() && k < shares.rows; ++k)
+    for (Index k = 0; block.missing.any() && k < shares.rows; ++k)
       for (Index j = 0; j < features; ++j)
         variances(k, j) = T(std::max(gaussians_.covariances(k, j) - floor[j], 0.0));
     bare.variances = variances;
-    return kernel.add_diagonal_moments(bare, block.x, block.gaps.any(), shares, moments);
+    return kernel.add_diagonal_moments(bare, block.x, block.missing.any(), shares, moments);
   }
   for (Index k = 0; k < shares.rows; ++k) {
     check_interrupt();
     const View<double> second{&moments(k, 1 + features), features, features, features};
-    for (const int row : block.gaps) {
+    for (const int row : block.missing) {
       const double share = shares(k, row);
       if (share <= 1e-30 * block.weights[row]) continue;  // Another component's filling will do.
-      const Completion& missing = fill_gaps(block, row, k);
-      for (Index a = 0; a < missing.count; ++a) {
-        const int j = missing.columns[a];
-        second(j, j) += share * std::max(missing.covariance(a, a) - floor[j], 0.0);
-        for (Index b = a + 1; b < missing.count; ++b)
-          second(j, missing.columns[b]) += share * missing.covariance(a, b);
+      const Completion& completion = fill_missing(block, row, k);
+      for (Index a = 0; a < completion.count; ++a) {
+        const int j = completion.columns[a];
+        second(j, j) += share * std::max(completion.covariance(a, a) - floor[j], 0.0);
+        for (Index b = a + 1; b < completion.count; ++b)
+          second(j, completion.columns[b]) += share * completion.covariance(a, b);
       }
     }
     kernel.add_dense_moments(&means_(k, 0), block.x, shares.row(k), moments.row(k));
@@ -204,9 +205,9 @@ void Density<T>::add_moments(MixtureBlock<T>& block, View<const T> shares,
 template <class T>
 double Density<T>::log_jacobian(const MixtureBlock<T>& block, Index row) const {
   double sum = log_volume_;
-  if (block.gaps.any())
-    for (Index a = 0; a < block.gaps.count(row); ++a)
-      sum -= log_scales_[block.gaps.columns(row)[a]];
+  if (block.missing.any())
+    for (Index a = 0; a < block.missing.count(row); ++a)
+      sum -= log_scales_[block.missing.columns(row)[a]];
   return sum;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/mixture.hpp"
-#include "models/mixture/gaps.hpp"
 #include "models/mixture/gaussians.hpp"
+#include "models/mixture/missing_values.hpp"
 
 namespace ncfast {
 
@@ -13,9 +13,9 @@ struct MixtureBlock {
   MixtureBlock(const Table& table, Selection rows, const Scaling& scaling, bool dense,
                Workspace& scratch);
 
-  View<T> rows;  ///< (rows, features), with NaN in the gaps.
-  Gaps<T> gaps;
-  View<T> x;  ///< (features, rows). Each dense component fills the gaps in its own way.
+  View<T> rows;  ///< (rows, features), with NaN in the missing values.
+  MissingValues<T> missing;
+  View<T> x;  ///< (features, rows). Each dense component fills the missing values in its own way.
   /// For each row, and 0 in the padding. They start as 1.
   T* weights;
 };
@@ -44,13 +44,14 @@ class Density {
   }
   Posterior<T> posterior(MixtureBlock<T>& block, Workspace& scratch) const;
   /// Adds to a row of `moments` for each component, laid out as `MixtureKernels` says. The
-  /// variance of a gap is taken without the `floor` in it, or each M-step would add that again.
+  /// variance of a missing value is taken without the `floor` in it, or each M-step would add that
+  /// again.
   void add_moments(MixtureBlock<T>& block, View<const T> shares, const std::vector<double>& floor,
                    View<double> moments, Workspace& scratch) const;
 
-  /// For a row with gaps, under the dense component `k`.
+  /// For a row with missing values, under the dense component `k`.
   const Completion& complete(MixtureBlock<T>& block, Index row, Index k) const {
-    return block.gaps.complete(row, &gaussians_.means(k, 0), &precisions_(k, 0));
+    return block.missing.complete(row, &gaussians_.means(k, 0), &precisions_(k, 0));
   }
   /// What to take from a row's log-density in scaled units to have it in the user's.
   double log_jacobian(const MixtureBlock<T>& block, Index row) const;
@@ -61,7 +62,7 @@ class Density {
   double prepare_dense(Index k);
   Components<T> components() const;
   void tied_joint(View<const T> x, View<T> joint, Workspace& scratch) const;
-  const Completion& fill_gaps(MixtureBlock<T>& block, Index row, Index k) const;
+  const Completion& fill_missing(MixtureBlock<T>& block, Index row, Index k) const;
 
   Gaussians gaussians_;
   Scaling scaling_;

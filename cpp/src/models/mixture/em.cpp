@@ -96,16 +96,16 @@ MixtureSums mixture_sums(const Dataset& data, const Density<T>& density,
     MixtureBlock<T> block = density.gather(data.x, rows, scratch);
     for (Index i = 0; samples.weighted() && i < rows.count; ++i)
       block.weights[i] = T(samples.weight(rows[i]) / unit);
-    for (const int row : block.gaps)
-      if (block.gaps.count(row) == g.features()) block.weights[row] = 0;
+    for (const int row : block.missing)
+      if (block.missing.count(row) == g.features()) block.weights[row] = 0;
     const Posterior<T> posterior = density.posterior(block, scratch);
     double totals[MixtureSums::n_totals] = {};
-    const double log_volume = block.gaps.any() ? 0 : density.log_jacobian(block, 0);
+    const double log_volume = block.missing.any() ? 0 : density.log_jacobian(block, 0);
     for (Index i = 0; i < rows.count; ++i) {
       const double weight = block.weights[i];
       totals[0] += weight;
       totals[1] += weight * posterior.log_density[i];
-      totals[2] += weight * (block.gaps.any() ? density.log_jacobian(block, i) : log_volume);
+      totals[2] += weight * (block.missing.any() ? density.log_jacobian(block, i) : log_volume);
     }
     for (Index i = 0; i < MixtureSums::n_totals; ++i) sums[i] += totals[i];
     if (with_moments)

@@ -9,8 +9,8 @@
 #include "data/bounded_sample.hpp"
 #include "data/split.hpp"
 #include "models/mixture/extrapolation.hpp"
-#include "models/prototype/kmeans_core.hpp"
-#include "models/prototype/start.hpp"
+#include "search/lloyd.hpp"
+#include "search/start.hpp"
 
 namespace ncfast {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "linalg/linalg.hpp"
-#include "models/prototype/start.hpp"
+#include "search/start.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {

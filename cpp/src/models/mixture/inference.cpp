@@ -14,11 +14,11 @@ namespace {
 
 // The means of a row's missing cells under component `k`, in scaled units.
 template <class T>
-const double* expected_gaps(const Density<T>& density, MixtureBlock<T>& block, Index row, Index k,
-                            double* room) {
+const double* expected_missing(const Density<T>& density, MixtureBlock<T>& block, Index row,
+                               Index k, double* room) {
   if (density.gaussians().dense()) return density.complete(block, row, k).mean;
-  for (Index a = 0; a < block.gaps.count(row); ++a)
-    room[a] = density.gaussians().means(k, block.gaps.columns(row)[a]);
+  for (Index a = 0; a < block.missing.count(row); ++a)
+    room[a] = density.gaussians().means(k, block.missing.columns(row)[a]);
   return room;
 }
 
@@ -65,24 +65,24 @@ void fill_expectations(const Density<T>& density, const Table& x, View<double> o
   const Scaling unscaled(x.cols);
   for_blocks(x.rows, density.work_per_row(), [&](Range rows, Workspace& scratch) {
     const View<double> filled = out.slice(rows), raw = scratch.matrix<double>(rows.count, x.cols);
-    const bool has_gaps = gather(x, rows, unscaled, raw, Missing::allow);
+    const bool has_missing = gather(x, rows, unscaled, raw, Missing::allow);
     copy(raw, filled);
-    if (!has_gaps) return;
+    if (!has_missing) return;
     MixtureBlock<T> block = density.gather(x, rows, scratch);
     const View<const T> shares = density.posterior(block, scratch).shares;
-    const View<double> expected = raw;  // From here on, a row lists its gaps alone.
+    const View<double> expected = raw;  // From here on, a row lists its missing values alone.
     clear(expected);
     double* room = scratch.take<double>(x.cols);
     for (Index k = 0; k < shares.rows; ++k)
-      for (const int row : block.gaps) {
+      for (const int row : block.missing) {
         if (shares(k, row) < 1e-30) continue;
-        const double* means = expected_gaps(density, block, row, k, room);
-        for (Index a = 0; a < block.gaps.count(row); ++a)
+        const double* means = expected_missing(density, block, row, k, room);
+        for (Index a = 0; a < block.missing.count(row); ++a)
           expected(row, a) += shares(k, row) * means[a];
       }
-    for (const int row : block.gaps)
-      for (Index a = 0; a < block.gaps.count(row); ++a) {
-        const int j = block.gaps.columns(row)[a];
+    for (const int row : block.missing)
+      for (Index a = 0; a < block.missing.count(row); ++a) {
+        const int j = block.missing.columns(row)[a];
         filled(row, j) = density.scaling().undo(expected(row, a), j);
       }
   });
@@ -95,14 +95,14 @@ MixtureParameters conditional(const Density<T>& density, const std::vector<doubl
   MixtureBlock<T> block = density.gather(
       View<const double>{row.data(), 1, length(row), length(row)}, Range{0, 1}, scratch);
   const View<const T> shares = density.posterior(block, scratch).shares;
-  const Index left = block.gaps.count(0);
-  const int* columns = block.gaps.columns(0);
+  const Index left = block.missing.count(0);
+  const int* columns = block.missing.columns(0);
 
   Gaussians g(joint.type, Array<double>(joint.size(), left), 0);
   double* room = scratch.take<double>(left);
   for (Index k = 0; k < g.size(); ++k) {
     g.weights[k] = shares(k, 0);
-    std::copy_n(expected_gaps(density, block, 0, k, room), left, &g.means(k, 0));
+    std::copy_n(expected_missing(density, block, 0, k, room), left, &g.means(k, 0));
     if (g.dense()) {
       const View<double> covariance{&g.covariances(k, 0), left, left, left};
       copy(density.complete(block, 0, k).covariance, covariance);

@@ -1,4 +1,4 @@
-// What follows from a fitted mixture: expected gaps, conditional mixtures and samples.
+// What follows from a fitted mixture: expected missing values, conditional mixtures and samples.
 // Arguments and results are in the user's units.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 namespace ncfast {
 
-/// Copies `x` to `out`, with the expectation of each gap in its place.
+/// Copies `x` to `out`, with the expectation of each missing value in its place.
 template <class T>
 void fill_expectations(const Density<T>& density, const Table& x, View<double> out);
 

@@ -100,14 +100,14 @@ void step(MixtureState<T>& state, const GaussianMixtureOptions& options, const D
 template <class T>
 void MixtureState<T>::write(Record& record) const {
   FittedMixture<T>::write(record);
-  // Arrays in a record are finite, so the gaps are stored apart.
+  // Arrays in a record are finite, so the missing values are stored apart.
   std::vector<double> cells = held_cells;
-  std::vector<std::uint8_t> gaps;
+  std::vector<std::uint8_t> is_missing;
   for (double& cell : cells)
-    if (gaps.emplace_back(std::isnan(cell))) cell = 0;
+    if (is_missing.emplace_back(std::isnan(cell))) cell = 0;
   Record held;
   held.set_vector("cells", cells);
-  held.set_vector("gaps", gaps);
+  held.set_vector("gaps", is_missing);
   held.set_vector("weights", held_weights);
   record.set_child("unsaved", std::move(held));
   record.set_integer("held_rows", length(held_weights) + rows_left_out);
@@ -123,9 +123,9 @@ MixtureState<T> MixtureState<T>::read(const Record& record, const Scaling& scali
     state.held_weights = held.vector<double>("weights");
     const Index cells = length(state.held_weights) * scaling.size();
     state.held_cells = held.vector<double>("cells", cells);
-    const std::vector<std::uint8_t> gaps = held.vector<std::uint8_t>("gaps", cells);
+    const std::vector<std::uint8_t> is_missing = held.vector<std::uint8_t>("gaps", cells);
     for (Index i = 0; i < cells; ++i)
-      if (gaps[i]) state.held_cells[i] = std::nan("");
+      if (is_missing[i]) state.held_cells[i] = std::nan("");
   }
   if (state.held_weights.empty()) state.rows_left_out = record.integer("held_rows", 0, 1 << 30);
   if (record.has("unseen_columns"))

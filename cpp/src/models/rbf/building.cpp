@@ -47,7 +47,7 @@ class Builder {
   }
 
   RbfState build(double& loss) {
-    Fit fit = interpolates() ? interpolate() : fit_least_squares();
+    Candidate fit = interpolates() ? interpolate() : fit_least_squares();
     fit = solved(std::move(fit), options_.alpha.value_or(0));
     choices_.alpha = fit.solution.alpha;
     if (fit.solution.score < unscored) choices_.cv_error = fit.solution.score;
@@ -160,30 +160,31 @@ class Builder {
 
   // The score flatters widths that were fitted to the same points. And a classifier can lower its
   // squared error by dropping inputs that its decisions still need.
-  bool clearly_better(const Fit& separate, const Fit& shared, const Points& points) const {
+  bool clearly_better(const Candidate& separate, const Candidate& shared,
+                      const Points& points) const {
     if (!shared.solution.solved()) return separate.solution.solved();
     const double flattery = 0.01 + 2 * double(features_) / double(points.size());
     if (separate.solution.score >= (1 - flattery) * shared.solution.score) return false;
-    const auto wrong = [&](const Fit& fit) {
+    const auto wrong = [&](const Candidate& fit) {
       return mistakes(fit.system->held_out(fit.solution.alpha, points));
     };
     return !problem_.classifies() || wrong(separate) <= 0.8 * wrong(shared);
   }
 
   // Finds widths for a unit on each of a few points.
-  Fit fit_pilot(Index size, Auto<double> alpha) {
+  Candidate fit_pilot(Index size, Auto<double> alpha) {
     const Tail tail(features_, std::max(choices_.degree, least_degree(options_.kernel)));
     const auto sites = std::make_shared<const Sites>(sample().thinned(size, random_), tail, 2);
     const auto refined = [&](const Basis& basis, double width, double guess) {
       if (width_matters()) return fit_width(widening(sites, basis), {alpha, guess}, width);
-      Fit fit = fit_ridge(interpolation(sites, basis.widened(width)), {alpha, guess});
+      Candidate fit = fit_ridge(interpolation(sites, basis.widened(width)), {alpha, guess});
       fit.width = width;
       return fit;
     };
     const Basis plain = basis_on(sites->points.x, given_shape(), tail);
     const double radius = sites->points.radius(), total = sites->points.total_weight;
-    const Fit shared = width_matters() ? find_width(widening(sites, plain), alpha, radius)
-                                       : refined(plain, radius, 1e-5 * total);
+    const Candidate shared = width_matters() ? find_width(widening(sites, plain), alpha, radius)
+                                             : refined(plain, radius, 1e-5 * total);
 
     const bool wanted = choices_.width_mode == RbfWidths::per_input;
     const bool worth_trying =
@@ -191,33 +192,34 @@ class Builder {
     if (features_ == 1 || !(wanted || worth_trying)) return shared;
     double ridge = std::max(shared.solution.alpha, 1e-10 * total);
     const Basis fitted = fit_input_widths(*sites, plain.widened(shared.width), ridge);
-    Fit separate = refined(fitted.widened(1 / shared.width), shared.width, ridge);
+    Candidate separate = refined(fitted.widened(1 / shared.width), shared.width, ridge);
     if (!wanted && !clearly_better(separate, shared, sites->points)) return shared;
     choices_.width_mode = RbfWidths::per_input;
     return separate;
   }
 
-  Shape shape_of(const Fit& fit) const {
+  Shape shape_of(const Candidate& fit) const {
     return {fit.system->basis().widths().of_input, fit.width,
             fit.solution.alpha / fit.system->total_weight(), options_.width.has_value()};
   }
 
   // Searches near `shape` for whatever is not given.
-  Fit refine(const Widening& widening, const Shape& shape, double total_weight, bool scored) const {
+  Candidate refine(const Widening& widening, const Shape& shape, double total_weight,
+                   bool scored) const {
     const Ridge ridge{options_.alpha, shape.ridge * total_weight};
     if (!shape.settled && (width_matters() || !interpolates()))
       return fit_width(widening, ridge, shape.width);
-    Fit fit = fit_ridge(widening(shape.width), ridge, scored);
+    Candidate fit = fit_ridge(widening(shape.width), ridge, scored);
     fit.width = shape.width;
     return fit;
   }
 
-  Fit interpolate() {
+  Candidate interpolate() {
     const bool one_matrix = options_.width && options_.alpha && !problem_.classifies();
     const auto sites = std::make_shared<const Sites>(sample(), tail_, one_matrix ? 1 : 2);
     Shape shape = given_shape();
     if (!options_.width) {
-      Fit pilot = fit_pilot(pilot_points, options_.alpha);
+      Candidate pilot = fit_pilot(pilot_points, options_.alpha);
       if (sample().size() <= pilot_points) return pilot;
       shape = shape_of(pilot);
     }
@@ -229,7 +231,7 @@ class Builder {
     if (!has_centers())
       return place_centers(method_, count, options_.n_init.value_or(1), sample(), shape.of_input,
                            random_);
-    Dense scaled(count, features_);
+    PaddedMatrix<double> scaled(count, features_);
     gather(options_.given_centers, Range{0, count}, problem_.input, scaled.view(), Missing::refuse,
            "centers");
     return {Array<double>(scaled.view()), {}};
@@ -260,7 +262,7 @@ class Builder {
         choices_.penalty);
   }
 
-  Fit fit_units(const Problem& problem, Index count, const Shape& shape, bool scored) {
+  Candidate fit_units(const Problem& problem, Index count, const Shape& shape, bool scored) {
     const bool selects = method_ == RbfCenters::ols;
     const Basis basis = place_units(selects ? std::max(least_candidates, 2 * count) : count, shape);
     const auto system = [&](double width) -> SystemPointer {
@@ -280,11 +282,11 @@ class Builder {
   }
 
   // Doubles the number of centres for as long as that pays.
-  Fit grow(Shape shape) {
+  Candidate grow(Shape shape) {
     const Index most = most_units();
     Index count = most;
     while (count > 4 && count > std::min<Index>(250, most / 16)) count = (count + 1) / 2;
-    Fit best;
+    Candidate best;
     double trend = 1;  // How the best width changed with the last doubling.
     for (int idle = 0;; count = count * 3 > most ? most : 2 * count) {
       const double last_width = shape.width;
@@ -293,7 +295,7 @@ class Builder {
         shape.settled = true;
         shape.width *= trend;
       }
-      Fit fit = fit_units(sampled(), count, shape, true);
+      Candidate fit = fit_units(sampled(), count, shape, true);
       shape = shape_of(fit);
       if (best.system) trend = std::clamp(fit.width / last_width, 0.8, 1.0);
       // A few centres may all miss what more would find; hundreds do not.
@@ -303,7 +305,7 @@ class Builder {
     }
   }
 
-  Fit fit_least_squares() {
+  Candidate fit_least_squares() {
     if (method_ == RbfCenters::all) count_ = sample().size();
     if (!options_.alpha) sample();  // Cross-validation counts its observations.
     Shape shape = given_shape();
@@ -314,7 +316,7 @@ class Builder {
     if (options_.width && count_ && !selects) return fit_units(problem_, *count_, shape, false);
     const Index most =
         options_.error_goal ? least_candidates / 2 : std::min(most_units(), least_candidates / 2);
-    const Fit fit =
+    const Candidate fit =
         count_ || selects ? fit_units(sampled(), count_.value_or(most), shape, false) : grow(shape);
     if (sample_is_whole()) return fit;
     return fit_ridge(equations(problem_, fit.system->basis()), {options_.alpha, fit.solution.alpha},

@@ -15,7 +15,7 @@ double calibrate(const HeldOut& held_out) {
   const Index rows = observed.rows(), outputs = observed.cols();
   // As in Platt's scaling, a little doubt about the labels keeps the factor finite.
   const double doubt = 1 / double(rows + 2);
-  Dense targets(rows, outputs), logits(rows, outputs);
+  PaddedMatrix<double> targets(rows, outputs), logits(rows, outputs);
   std::vector<double> weights(rows), losses(rows);
   for (Index i = 0; i < rows; ++i) {
     weights[i] = held_out.points.observations[i].weight;
@@ -33,7 +33,7 @@ double calibrate(const HeldOut& held_out) {
                                                    weights.data(), losses.data());
     return Vector(losses.data(), rows).sum();
   };
-  return descend(loss, 2, 1.5, 0.01, 100);
+  return minimise_on_log_scale(loss, 2, 1.5, 0.01, 100);
 }
 
 double mistakes(const HeldOut& held_out) {

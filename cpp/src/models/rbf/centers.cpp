@@ -5,7 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "linalg/eigen.hpp"
-#include "models/prototype/kmeans_core.hpp"
+#include "search/lloyd.hpp"
 
 namespace ncfast::rbf {
 namespace {

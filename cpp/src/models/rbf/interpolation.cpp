@@ -50,8 +50,8 @@ class Factored {
 
   bool solved() const { return solved_; }
 
-  Dense coef() const {
-    Dense coef(basis_.size(), v_.cols);
+  PaddedMatrix<double> coef() const {
+    PaddedMatrix<double> coef(basis_.size(), v_.cols);
     for (Index i = 0; i < n_; ++i)
       for (Index k = 0; k < v_.cols; ++k)
         coef(i, k) = sign_of(basis_.kernel()) * sites_.root[i] * v_(i, k);
@@ -210,7 +210,7 @@ Sites::Sites(Points all, const Tail& tail, int matrices) : points(std::move(all)
   for (const double weight : points.weight) root.push_back(std::sqrt(weight));
   Array<double> design(n, terms);
   tail.evaluate(points.x.view(), design.view());
-  Dense rows(std::min(n, terms), n + terms);
+  PaddedMatrix<double> rows(std::min(n, terms), n + terms);
   Index rank = 0;
   for (Index t = 0; t < terms && rank < n; ++t) {
     check_interrupt();
@@ -227,8 +227,8 @@ Sites::Sites(Points all, const Tail& tail, int matrices) : points(std::move(all)
     row /= row.head(n).norm();
     ++rank;
   }
-  q = Dense(n, rank);
-  tail_from_q = Dense(terms, rank);
+  q = PaddedMatrix<double>(n, rank);
+  tail_from_q = PaddedMatrix<double>(terms, rank);
   for (Index r = 0; r < rank; ++r) {
     for (Index i = 0; i < n; ++i) q(i, r) = rows(r, i);
     for (Index t = 0; t < terms; ++t) tail_from_q(t, r) = rows(r, n + t);

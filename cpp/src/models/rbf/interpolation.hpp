@@ -15,9 +15,9 @@ struct Sites {
   Sites(Points all, const Tail& tail, int matrices);
 
   Points points;
-  std::vector<double> root;  ///< Of each weight.
-  Dense q;                   ///< (points, rank)
-  Dense tail_from_q;         ///< (monomials, rank): the coefficients of each column of `q`.
+  std::vector<double> root;          ///< Of each weight.
+  PaddedMatrix<double> q;            ///< (points, rank)
+  PaddedMatrix<double> tail_from_q;  ///< (monomials, rank): the coefficients of each column of `q`.
 };
 
 /// The centres of `basis` are the points.

@@ -90,7 +90,7 @@ NormalEquations::NormalEquations(Basis basis, Buffer<double> sums, Extent extent
       penalty_(penalty) {
   if (penalty != RbfPenalty::kernel) return;
   const Basis& units = this->basis();
-  norm_ = Dense(units.units(), units.units());
+  norm_ = PaddedMatrix<double>(units.units(), units.units());
   for_blocks(units.units(), units.work_per_row(), [&](Range rows, Workspace& scratch) {
     units.respond(units.centers().view().slice(rows), {0, units.units()}, norm_.view().slice(rows),
                   scratch);
@@ -154,7 +154,7 @@ Solution NormalEquations::solve(double alpha, bool scored) const {
   const Index size = basis().size();
   const Workspace::Frame frame(thread_scratch());
   const View<double> u = thread_scratch().matrix<double>(size, size);
-  Dense coef(size, extent_.outputs);
+  PaddedMatrix<double> coef(size, extent_.outputs);
   const std::optional<double> squared_error = solve_into(alpha, u, coef.view());
   if (!squared_error) return {};
   Solution solution{std::move(coef), alpha, *squared_error / (2 * total_weight()), unscored};
@@ -190,7 +190,7 @@ NormalEquations::Leverage NormalEquations::leverage(View<const double> u, View<c
   const Workspace::Frame frame(thread_scratch());
   const View<double> whitening = thread_scratch().matrix<double>(size, size);
   invert_upper(u, whitening);
-  Leverage found{Dense(points.y.view()), std::vector<double>(points.size())};
+  Leverage found{PaddedMatrix<double>(points.y.view()), std::vector<double>(points.size())};
   for_blocks(points.size(), double(size * size), [&](Range rows, Workspace& scratch) {
     const View<double> design = scratch.matrix<double>(rows.count, size);
     const View<double> white = scratch.matrix<double>(rows.count, size);
@@ -218,7 +218,7 @@ double NormalEquations::inflation(View<const double> u, View<const double> coef,
 }
 
 HeldOut NormalEquations::held_out(double alpha, const Points& sample) const {
-  Dense u(basis().size(), basis().size()), coef(basis().size(), extent_.outputs);
+  PaddedMatrix<double> u(basis().size(), basis().size()), coef(basis().size(), extent_.outputs);
   solve_into(alpha, u.view(), coef.view());
   const auto [residuals, slack] = leverage(u.view(), coef.view(), sample);
   return {sample, sample.held_out_errors(residuals.view(), slack)};
@@ -229,7 +229,7 @@ HeldOut NormalEquations::held_out(double alpha, const Points& sample) const {
 SystemPointer NormalEquations::select(const Goal& goal) const {
   const Index units = basis().units(), size = basis().size(), side = sums().rows;
   const Index outputs = extent_.outputs;
-  Dense u(std::min(goal.most_units, units) + basis().tail().size(), side);
+  PaddedMatrix<double> u(std::min(goal.most_units, units) + basis().tail().size(), side);
   std::vector<double> left(size);        // The squared norm of each column's orthogonal part.
   Array<double> overlap(size, outputs);  // And its product with the targets.
   for (Index j = 0; j < size; ++j) left[j] = sum(j, j);

@@ -47,7 +47,7 @@ class NormalEquations final : public System {
   // Given that factor:
 
   struct Leverage {
-    Dense residuals;
+    PaddedMatrix<double> residuals;
     std::vector<double> slack;  ///< One minus the leverage.
   };
   Leverage leverage(View<const double> u, View<const double> coef, const Points& points) const;
@@ -59,7 +59,7 @@ class NormalEquations final : public System {
   Buffer<double> sums_;
   Extent extent_;
   RbfPenalty penalty_;
-  Dense norm_;  ///< The matrix of the kernel penalty; empty under the other.
+  PaddedMatrix<double> norm_;  ///< The matrix of the kernel penalty; empty under the other.
 };
 
 }  // namespace ncfast::rbf

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/rows.hpp"
-#include "models/rbf/basis.hpp"
+#include "nn/radial_basis.hpp"
 
 namespace ncfast::rbf {
 

@@ -248,7 +248,7 @@ void Rbf<Base>::read_state(const Record& record) {
                      read_widths(record, "input_widths", features)};
   state_ = std::make_shared<const RbfState>(
       RbfState{{choices.kernel, std::move(centers), std::move(widths), {features, choices.degree}},
-               rbf::Dense(coef.view()),
+               PaddedMatrix<double>(coef.view()),
                Scaling::read(record, "target", outputs),
                choices,
                logit_scale,

@@ -16,8 +16,8 @@ constexpr double least_gain = 1e-3;
 
 }  // namespace
 
-double descend(const std::function<double(double)>& score, double start, double step, double low,
-               double high) {
+double minimise_on_log_scale(const std::function<double(double)>& score, double start, double step,
+                             double low, double high) {
   const auto at = [&](double x) { return x < low || x > high ? HUGE_VAL : score(x); };
   double x = std::clamp(start, low, high), here = at(x);
   double ahead = at(x / step), behind;
@@ -40,11 +40,11 @@ double descend(const std::function<double(double)>& score, double start, double 
   return at(vertex) < here ? vertex : x;
 }
 
-Fit fit_ridge(SystemPointer system, Ridge ridge, bool scored) {
+Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored) {
   if (ridge.fixed) return {system, system->solve(*ridge.fixed, scored)};
   const double low = least_ridge * system->total_weight();
   const double high = greatest_ridge * system->total_weight();
-  Fit best{system, {}};
+  Candidate best{system, {}};
   const auto score = [&](double alpha) {
     Solution solution = system->solve(alpha, true);
     const double result = solution.score;
@@ -53,34 +53,35 @@ Fit fit_ridge(SystemPointer system, Ridge ridge, bool scored) {
   };
   for (double start = std::max(ridge.guess, low); !best.solution.solved() && start <= high;
        start *= 100)
-    descend(score, start, 5, low, high);
+    minimise_on_log_scale(score, start, 5, low, high);
   return best;
 }
 
-Fit fit_width(const Widening& widening, Ridge ridge, double start, double step) {
-  Fit best;
+Candidate fit_width(const Widening& widening, Ridge ridge, double start, double step) {
+  Candidate best;
   const auto score = [&](double width) {
     // Wider units are closer to dependent, and need a far smaller ridge to fit as closely.
     if (best.solution.solved()) ridge.guess = best.solution.alpha * std::pow(best.width / width, 3);
-    Fit fit = fit_ridge(widening(width), ridge);
+    Candidate fit = fit_ridge(widening(width), ridge);
     fit.width = width;
     const double result = fit.solution.score;
     if (fit.beats(best)) best = std::move(fit);
     return result;
   };
-  descend(score, start, step, start / 100, start * 100);
+  minimise_on_log_scale(score, start, step, start / 100, start * 100);
   return best;
 }
 
-Fit find_width(const Widening& widening, Auto<double> alpha, double radius) {
-  Fit best;
+Candidate find_width(const Widening& widening, Auto<double> alpha, double radius) {
+  Candidate best;
   // Each narrower width is tried until the units have shrunk away from the points.
   int worse = 0;
   for (double width = 4 * radius; width > radius / 1000 && worse < 3; width /= 2.5) {
     const SystemPointer system = widening(width);
     double score = HUGE_VAL;
     for (const double share : {3e-4, 1e-7}) {
-      Fit fit{system, system->solve(alpha.value_or(share * system->total_weight()), true), width};
+      Candidate fit{system, system->solve(alpha.value_or(share * system->total_weight()), true),
+                    width};
       score = std::min(score, fit.solution.score);
       if (fit.beats(best)) best = std::move(fit);
       if (alpha) break;
@@ -90,7 +91,7 @@ Fit find_width(const Widening& widening, Auto<double> alpha, double radius) {
   return fit_width(widening, {alpha, best.solution.alpha}, best.width);
 }
 
-Fit solved(Fit fit, double alpha) {
+Candidate solved(Candidate fit, double alpha) {
   const double total = fit.system->total_weight();
   for (alpha = std::max(10 * alpha, 1e-15 * total); !fit.solution.solved(); alpha *= 10) {
     require(alpha < 1e30 * total,

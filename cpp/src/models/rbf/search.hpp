@@ -7,12 +7,12 @@
 
 namespace ncfast::rbf {
 
-struct Fit {
+struct Candidate {
   SystemPointer system;
   Solution solution;
   double width = 1;  ///< The factor on the widths of the basis that the search started from.
 
-  bool beats(const Fit& other) const {
+  bool beats(const Candidate& other) const {
     return !other.system || solution.score < other.solution.score;
   }
 };
@@ -28,20 +28,20 @@ using Widening = std::function<SystemPointer(double)>;
 
 /// Calls `score` downhill from `start`, in steps of the factor `step` and within [low, high], and
 /// last at the vertex of a parabola in log x. Returns the best x.
-double descend(const std::function<double(double)>& score, double start, double step, double low,
-               double high);
+double minimise_on_log_scale(const std::function<double(double)>& score, double start, double step,
+                             double low, double high);
 
 /// With a fixed ridge the system may be singular, and there is a score only if `scored`.
-Fit fit_ridge(SystemPointer system, Ridge ridge, bool scored = true);
+Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored = true);
 
 /// The best width near `start`, each with its own best ridge.
-Fit fit_width(const Widening& widening, Ridge ridge, double start, double step = 1.5);
+Candidate fit_width(const Widening& widening, Ridge ridge, double start, double step = 1.5);
 
 /// The same, after a coarse scan of all widths that suit data of this radius.
-Fit find_width(const Widening& widening, Auto<double> alpha, double radius);
+Candidate find_width(const Widening& widening, Auto<double> alpha, double radius);
 
 /// Raises the ridge of a singular fit until it solves.
-Fit solved(Fit fit, double alpha);
+Candidate solved(Candidate fit, double alpha);
 
 /// Moves the width of each input, and `alpha`, to a maximum of the marginal likelihood.
 Basis fit_input_widths(const Sites& sites, Basis basis, double& alpha);

@@ -16,7 +16,7 @@ inline const Names rbf_penalty_names{"kernel", "weights"};
 
 struct RbfState {
   rbf::Basis basis;
-  rbf::Dense coef;  ///< (basis.size(), outputs), for scaled targets or logits.
+  PaddedMatrix<double> coef;  ///< (basis.size(), outputs), for scaled targets or logits.
   Scaling targets;
   RbfChoices choices;
   double logit_scale = 1;        ///< The factor by which a classifier's weights were calibrated.

@@ -13,7 +13,7 @@ namespace ncfast::rbf {
 constexpr double unscored = std::numeric_limits<double>::max();
 
 struct Solution {
-  Dense coef;  ///< (basis.size(), outputs); empty if the system was singular.
+  PaddedMatrix<double> coef;  ///< (basis.size(), outputs); empty if the system was singular.
   double alpha = 0;
   double loss = 0;  ///< Half the mean squared error, summed over the outputs.
   double score = std::numeric_limits<double>::infinity();  ///< The cross-validated mean square.

@@ -1,4 +1,4 @@
-#include "models/prototype/voronoi.hpp"
+#include "search/voronoi.hpp"
 
 #include <cmath>
 #include <numeric>
@@ -20,7 +20,7 @@ Buffer<double> sum_part(const Part& part, const Record& arguments) {
   const Scaling scaling = Scaling::read(arguments, "input", features);
   const Codebook<T> codebook(arguments.array<double>("codebook", {Record::any, features}),
                              Metric(arguments.integer("metric", 0, int(Metric::manhattan))));
-  const Missing missing = arguments.flag("gaps") ? Missing::allow : Missing::refuse;
+  const Missing missing = arguments.flag("missing") ? Missing::allow : Missing::refuse;
   if (!arguments.flag("tracked")) return voronoi_sums(part.data, scaling, codebook, missing).flat;
   if (!part.memory.has_value()) part.memory = VoronoiTracker<T>();
   auto& tracker = std::any_cast<VoronoiTracker<T>&>(part.memory);
@@ -37,7 +37,7 @@ VoronoiSums sum_parts(const Samples& samples, const Scaling& scaling, const Code
   scaling.write(arguments, "input");
   arguments.set_array("codebook", codebook.values().view());
   arguments.set_integer("metric", int(codebook.metric()));
-  arguments.set_flag("gaps", missing == Missing::allow);
+  arguments.set_flag("missing", missing == Missing::allow);
   arguments.set_flag("tracked", tracked);
   VoronoiSums sums(codebook.size(), codebook.features(), missing);
   sums.flat = voronoi_pass<T>.sum(samples, std::move(arguments));
@@ -81,9 +81,9 @@ double VoronoiSums::mean_distance() const {
 void VoronoiSums::transfer(const double* row, double weight, Index from, Index to) {
   const CellSums sums = cells();
   for (Index j = 0; j < features_; ++j) {
-    const bool gap = row[j] != row[j];
-    const View<double> table = gap ? sums.absent : sums.values;
-    const double amount = gap ? weight : weight * row[j];
+    const bool is_missing = row[j] != row[j];
+    const View<double> table = is_missing ? sums.absent : sums.values;
+    const double amount = is_missing ? weight : weight * row[j];
     table(from, j) -= amount;
     table(to, j) += amount;
   }
@@ -95,7 +95,7 @@ void require_known_rows(double weight) { require(weight > 0, "every row of X is 
 
 template <class T>
 VoronoiSums voronoi_sums(const Dataset& data, const Scaling& scaling, const Codebook<T>& codebook,
-                         Missing missing, Recall<T> recall) {
+                         Missing missing, HamerlyBounds<T> bounds) {
   if (data.samples.remote()) return sum_parts(data.samples, scaling, codebook, missing, false);
   VoronoiSums sums(codebook.size(), codebook.features(), missing);
   const double search = codebook.work_per_row();
@@ -108,11 +108,11 @@ VoronoiSums voronoi_sums(const Dataset& data, const Scaling& scaling, const Code
   sums.flat = sum_chunks(data.samples.size(), sums.size(), work, [&](Range chunk, double* partial) {
     walk_blocks(chunk, block_size, [&](Range block, Workspace& scratch) {
       const Selection rows = data.samples.rows().slice(block);
-      Recall<T> part = recall;
+      HamerlyBounds<T> part = bounds;
       if (part.winner) part.winner += block.first;
       if (part.clearance) part.clearance += block.first;
       const Matches<T> found = codebook.find(data.x, rows, scaling, scratch, missing, part);
-      kernels<NearestKernels<T>>().add_rows(found.rows, found.has_gaps,
+      kernels<NearestKernels<T>>().add_rows(found.rows, found.has_missing,
                                             gather_weights<T>(data.samples, rows, scratch),
                                             found.winner, found.distance, sums.layout(partial));
     });
@@ -127,19 +127,19 @@ VoronoiSums VoronoiTracker<T>::sums(const Dataset& data, const Scaling& scaling,
   const bool bounded = codebook.work_per_row() >= least_work_for_bounds;
   winners_.resize(data.samples.size());
   clearance_.resize(bounded ? data.samples.size() : 0);
-  Recall<T> recall{winners_.data(), bounded ? clearance_.data() : nullptr};
+  HamerlyBounds<T> bounds{winners_.data(), bounded ? clearance_.data() : nullptr};
   if (!prototypes_.empty())
-    recall.drift = std::sqrt(
+    bounds.drift = std::sqrt(
         (codebook.values().eigen() - prototypes_.eigen()).rowwise().squaredNorm().maxCoeff());
   prototypes_ = codebook.values();
-  return voronoi_sums(data, scaling, codebook, missing, recall);
+  return voronoi_sums(data, scaling, codebook, missing, bounds);
 }
 
 template class VoronoiTracker<float>;
 template class VoronoiTracker<double>;
 template VoronoiSums voronoi_sums(const Dataset&, const Scaling&, const Codebook<float>&, Missing,
-                                  Recall<float>);
+                                  HamerlyBounds<float>);
 template VoronoiSums voronoi_sums(const Dataset&, const Scaling&, const Codebook<double>&, Missing,
-                                  Recall<double>);
+                                  HamerlyBounds<double>);
 
 }  // namespace ncfast

@@ -1,4 +1,4 @@
-#include "models/prototype/neighborhood.hpp"
+#include "models/som/neighborhood.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -122,7 +122,7 @@ void smooth_graph(const Array<float>& path_lengths, View<const double> values, b
 }  // namespace
 
 template <class T>
-Influence<T>::Influence(const Lattice& lattice, Neighborhood shape)
+NeighborhoodFunction<T>::NeighborhoodFunction(const Lattice& lattice, Neighborhood shape)
     : lattice_(lattice),
       bubble_(shape == Neighborhood::bubble),
       x_(padded<T>(lattice.size())),
@@ -135,7 +135,7 @@ Influence<T>::Influence(const Lattice& lattice, Neighborhood shape)
 }
 
 template <class T>
-void Influence<T>::around(Index winner, double sigma, double height, T* out) const {
+void NeighborhoodFunction<T>::around(Index winner, double sigma, double height, T* out) const {
   const Index units = lattice_.size();
   const auto period = [&](Index size) {
     return lattice_.toroidal() ? T(size) : std::numeric_limits<T>::infinity();
@@ -151,7 +151,8 @@ void Influence<T>::around(Index winner, double sigma, double height, T* out) con
 }
 
 template <class T>
-PaddedMatrix<double> Influence<T>::smooth(const PaddedMatrix<double>& values, double sigma) const {
+PaddedMatrix<double> NeighborhoodFunction<T>::smooth(const PaddedMatrix<double>& values,
+                                                     double sigma) const {
   PaddedMatrix<double> out(values.rows(), values.cols());
   if (lattice_.topology() == Topology::graph)
     smooth_graph(path_lengths_, values.view(), bubble_, sigma, out.view());
@@ -162,7 +163,7 @@ PaddedMatrix<double> Influence<T>::smooth(const PaddedMatrix<double>& values, do
   return out;
 }
 
-template class Influence<float>;
-template class Influence<double>;
+template class NeighborhoodFunction<float>;
+template class NeighborhoodFunction<double>;
 
 }  // namespace ncfast

@@ -5,9 +5,9 @@
 #include <ncfast/som.hpp>
 
 #include "data/moments.hpp"
-#include "models/prototype/lattice.hpp"
-#include "models/prototype/nearest.hpp"
-#include "models/prototype/voronoi.hpp"
+#include "models/som/lattice.hpp"
+#include "search/nearest.hpp"
+#include "search/voronoi.hpp"
 
 namespace ncfast {
 

@@ -1,4 +1,4 @@
-#include "models/prototype/lattice.hpp"
+#include "models/som/lattice.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "linalg/eigen.hpp"
-#include "models/prototype/axes.hpp"
+#include "models/som/axes.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {

@@ -1,4 +1,4 @@
-#include "models/prototype/kmeans_core.hpp"
+#include "search/lloyd.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,15 +8,15 @@
 #include "base/blocks.hpp"
 #include "data/bounded_sample.hpp"
 #include "linalg/eigen.hpp"
-#include "models/prototype/start.hpp"
-#include "models/prototype/stillness.hpp"
-#include "models/prototype/voronoi.hpp"
+#include "search/convergence_test.hpp"
+#include "search/start.hpp"
+#include "search/voronoi.hpp"
 
 namespace ncfast {
 namespace {
 
 // Draws rows with chances in proportion to `chance(row)`.
-class Lottery {
+class WeightedSampler {
  public:
   template <class Chance>
   void fill(Index rows, Chance chance) {
@@ -46,12 +46,12 @@ std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random
   std::fill_n(closest.begin(), rows, std::numeric_limits<T>::max());
   std::vector<Index> chosen, candidates(trials);
   std::vector<double> potential(trials);
-  Lottery lottery;
-  lottery.fill(rows, [&](Index i) { return sample.weights[i]; });
-  while (length(chosen) < count && !lottery.empty()) {
+  WeightedSampler sampler;
+  sampler.fill(rows, [&](Index i) { return sample.weights[i]; });
+  while (length(chosen) < count && !sampler.empty()) {
     check_interrupt();
     const Index drawn = chosen.empty() ? 1 : trials;
-    for (Index t = 0; t < drawn; ++t) candidates[t] = lottery.draw(random);
+    for (Index t = 0; t < drawn; ++t) candidates[t] = sampler.draw(random);
     parallel_for(drawn, 8.0 * double(drawn * rows * (points.features() + 4)), [&](Index t) {
       points.distances(sample.rows.row(candidates[t]), lowered.row(t));
       potential[t] = kernels<NearestKernels<T>>().capped_sum(lowered.row(t), closest.data(),
@@ -62,7 +62,7 @@ std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random
       if (potential[t] < potential[best] * (1 - 1e3 * tie_slack)) best = t;
     chosen.push_back(candidates[best]);
     std::copy_n(lowered.row(best), rows, closest.begin());
-    lottery.fill(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
+    sampler.fill(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
   }
   return chosen;
 }
@@ -144,7 +144,7 @@ KMeansFit run_lloyd(const Dataset& data, const Scaling& scaling, Array<double> s
   VoronoiTracker<T> tracker;
   VoronoiSums sums = tracker.sums(data, scaling, codebook, plan.missing);
 
-  Stillness stillness(driver.limits());
+  ConvergenceTest convergence(driver.limits());
   Loop loop;
   loop.on_plateau = [] { return true; };  // The tolerance is on the centres, not on the loss.
   loop.pass = [&](Index) {
@@ -154,7 +154,7 @@ KMeansFit run_lloyd(const Dataset& data, const Scaling& scaling, Array<double> s
     codebook = Codebook<T>(std::move(centers));
     sums = tracker.sums(data, scaling, codebook, plan.missing);
     return Pass{sums.mean_distance(),
-                stillness.verdict(moves, feature_variance(sums, codebook.values()))};
+                convergence.stop_reason(moves, feature_variance(sums, codebook.values()))};
   };
   driver.run(loop, fit.report);
   fit.centers = codebook.values();

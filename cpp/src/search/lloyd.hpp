@@ -5,7 +5,7 @@
 #include <ncfast/report.hpp>
 #include <vector>
 
-#include "models/prototype/nearest.hpp"
+#include "search/nearest.hpp"
 #include "train/driver.hpp"
 
 namespace ncfast {
@@ -26,7 +26,7 @@ struct KMeansPlan {
 struct KMeansFit {
   Array<double> centers;        ///< (n_clusters, features)
   std::vector<double> weights;  ///< The summed weight of each centre's rows; 0 for a spare centre.
-  std::vector<int> labels;      ///< For each sample, in order; -1 for a row that is all gaps.
+  std::vector<int> labels;      ///< For each sample, in order; -1 for a row that is all missing.
   Report report;                ///< `loss` is the mean squared distance to these centres.
 };
 
@@ -36,7 +36,7 @@ template <class T>
 KMeansFit fit_kmeans(const Dataset& data, const Scaling& scaling, const KMeansPlan& plan,
                      Random& random);
 
-/// Only the start, (n_clusters, features): rows of a bounded sample, with the mean in their gaps.
+/// Only the start, (n_clusters, features): rows of a bounded sample, with NaN set to the mean.
 template <class T>
 Array<double> seed_centers(const Dataset& data, const Scaling& scaling, const KMeansPlan& plan,
                            Random& random);

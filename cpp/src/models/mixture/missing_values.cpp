@@ -1,7 +1,7 @@
 // With precision P, missing cells m and observed cells o, the missing cells have the covariance
-// C = inverse(P_mm) and the mean mu_m - C P_mo (x_o - mu_o): only a matrix as small as the gaps is
-// inverted.
-#include "models/mixture/gaps.hpp"
+// C = inverse(P_mm) and the mean mu_m - C P_mo (x_o - mu_o): only a matrix over the missing
+// cells is inverted.
+#include "models/mixture/missing_values.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -41,7 +41,8 @@ double dot(const double* a, const double* b, Index size) {
 }  // namespace
 
 template <class T>
-Gaps<T>::Gaps(View<const T> block, bool has_gaps, bool dense, Workspace& scratch)
+MissingValues<T>::MissingValues(View<const T> block, bool has_missing, bool dense,
+                                Workspace& scratch)
     : block_(block),
       rows_(scratch.take<int>(block.rows)),
       columns_(scratch.matrix<int>(block.rows, block.cols + 2)),
@@ -49,7 +50,7 @@ Gaps<T>::Gaps(View<const T> block, bool has_gaps, bool dense, Workspace& scratch
       pull_(scratch.take<double>(block.cols)),
       mean_(scratch.take<double>(block.cols)),
       covariance_(scratch.take<double>(dense ? block.cols * block.cols : 0)) {
-  if (!has_gaps) return;
+  if (!has_missing) return;
   for (int i = 0; i < block.rows; ++i) {
     int found = 0;
     for (int j = 0; j < block.cols; ++j) {
@@ -68,7 +69,8 @@ Gaps<T>::Gaps(View<const T> block, bool has_gaps, bool dense, Workspace& scratch
 }
 
 template <class T>
-const Completion& Gaps<T>::complete(Index row, const double* mean, const double* precision) {
+const Completion& MissingValues<T>::complete(Index row, const double* mean,
+                                             const double* precision) {
   const Index features = block_.cols, m = count(row);
   const int* missing = columns(row);
   const View<double> covariance{covariance_, m, m, m};
@@ -90,7 +92,7 @@ const Completion& Gaps<T>::complete(Index row, const double* mean, const double*
   return last_;
 }
 
-template class Gaps<float>;
-template class Gaps<double>;
+template class MissingValues<float>;
+template class MissingValues<double>;
 
 }  // namespace ncfast

@@ -12,7 +12,6 @@
 
 namespace ncfast::rbf {
 
-using Dense = PaddedMatrix<double>;
 using Vector = Eigen::Map<Eigen::VectorXd>;
 using ConstVector = Eigen::Map<const Eigen::VectorXd>;
 
@@ -97,8 +96,8 @@ class Basis {
   Array<double> centers_;
   Widths widths_;
   Tail tail_;
-  std::vector<double> metric_;  ///< 1 / of_input
-  Dense stretched_centers_;     ///< (features, units)
+  std::vector<double> metric_;              ///< 1 / of_input
+  PaddedMatrix<double> stretched_centers_;  ///< (features, units)
   Buffer<double> sharpness_;
 };
 

@@ -1,7 +1,7 @@
 // The one pass over the data that k-means and the batch map are made of.
 #pragma once
 
-#include "models/prototype/nearest.hpp"
+#include "search/nearest.hpp"
 
 namespace ncfast {
 
@@ -23,7 +23,7 @@ class VoronoiSums {
   double present(Index k, Index j) const;
   double total_weight() const;
   double total_distance() const { return *cells().distance; }
-  /// Throws if every row was all gaps.
+  /// Throws if every row was all missing.
   double mean_distance() const;
 
   /// Takes a row of this weight out of the sums of one prototype, and adds it to those of another.
@@ -35,13 +35,13 @@ class VoronoiSums {
   Index prototypes_, features_, stride_, tables_;
 };
 
-/// Throws unless some weight lies on rows that are not all gaps.
+/// Throws unless some weight lies on rows that are not all missing.
 void require_known_rows(double weight);
 
-/// One parallel pass over `data.samples`. `recall`, if given, has an entry for each sample.
+/// One parallel pass over `data.samples`. `bounds`, if given, has an entry for each sample.
 template <class T>
 VoronoiSums voronoi_sums(const Dataset& data, const Scaling& scaling, const Codebook<T>& codebook,
-                         Missing missing, Recall<T> recall = {});
+                         Missing missing, HamerlyBounds<T> bounds = {});
 
 /// For passes over the same rows, at the same scaling, while Euclidean prototypes move. What it
 /// remembers of each row spares most searches.

@@ -1,4 +1,4 @@
-#include "models/rbf/basis.hpp"
+#include "nn/radial_basis.hpp"
 
 #include <algorithm>
 #include <numeric>

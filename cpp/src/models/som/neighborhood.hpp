@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "models/prototype/lattice.hpp"
+#include "models/som/lattice.hpp"
 
 namespace ncfast {
 
 /// On a grid, nothing here takes memory of units x units. Keeps a reference to the lattice.
 template <class T>
-class Influence {
+class NeighborhoodFunction {
  public:
-  Influence(const Lattice& lattice, Neighborhood shape);
+  NeighborhoodFunction(const Lattice& lattice, Neighborhood shape);
 
   /// Writes height * h(winner, unit) for each unit to `out`, which is padded.
   void around(Index winner, double sigma, double height, T* out) const;
@@ -24,7 +24,7 @@ class Influence {
   Array<float> path_lengths_;
 };
 
-extern template class Influence<float>;
-extern template class Influence<double>;
+extern template class NeighborhoodFunction<float>;
+extern template class NeighborhoodFunction<double>;
 
 }  // namespace ncfast

@@ -18,12 +18,13 @@ struct Completion {
 
 /// Lives in the scratch memory that it is given.
 template <class T>
-class Gaps {
+class MissingValues {
  public:
-  /// Takes the same scratch with or without gaps, so a workspace that served one row serves all.
-  Gaps(View<const T> block, bool has_gaps, bool dense, Workspace& scratch);
+  /// Takes the same scratch with or without missing values, so a workspace that served one row
+  /// serves all.
+  MissingValues(View<const T> block, bool has_missing, bool dense, Workspace& scratch);
 
-  /// The rows that have gaps; those with the same gaps are neighbours.
+  /// The rows that have missing values; those with the same missing values are neighbours.
   const int* begin() const { return rows_; }
   const int* end() const { return rows_ + size_; }
   bool any() const { return size_ > 0; }
@@ -32,7 +33,7 @@ class Gaps {
   const int* columns(Index row) const { return &columns_(row, 1); }
 
   /// For one of those rows, under a Gaussian with this `precision` matrix, whose address must
-  /// identify it. Valid until the next call, which is cheaper if it has the same gaps.
+  /// identify it. Valid until the next call, which is cheaper if it has the same missing values.
   const Completion& complete(Index row, const double* mean, const double* precision);
 
  private:
@@ -45,7 +46,7 @@ class Gaps {
   Completion last_;
 };
 
-extern template class Gaps<float>;
-extern template class Gaps<double>;
+extern template class MissingValues<float>;
+extern template class MissingValues<double>;
 
 }  // namespace ncfast

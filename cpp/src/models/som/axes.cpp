@@ -1,4 +1,4 @@
-#include "models/prototype/axes.hpp"
+#include "models/som/axes.hpp"
 
 #include <algorithm>
 #include <cmath>

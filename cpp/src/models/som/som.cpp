@@ -9,8 +9,8 @@
 #include "io/word_or_array.hpp"
 #include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
-#include "models/prototype/som_state.hpp"
-#include "models/prototype/start.hpp"
+#include "models/som/state.hpp"
+#include "search/start.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -218,7 +218,7 @@ Array<int> Som<T>::label_units(const Table& x, const Table& y, const Table& samp
   const Buffer<double> votes =
       tally(*this, x, samples, encode_labels(y, samples, classes), classes.size());
 
-  std::vector<int> verdicts;
+  std::vector<int> majorities;
   std::vector<double> voted_units;
   Array<int> labels(n_units());
   RowIds silent;
@@ -230,19 +230,19 @@ Array<int> Som<T>::label_units(const Table& x, const Table& y, const Table& samp
       silent.push_back(RowId(k));
       continue;
     }
-    verdicts.push_back(labels[k] = classes.values[most - first]);
+    majorities.push_back(labels[k] = classes.values[most - first]);
     voted_units.insert(voted_units.end(), &units(k, 0), &units(k, 0) + x.cols);
   }
-  require_known_rows(double(verdicts.size()));
+  require_known_rows(double(majorities.size()));
 
   const Codebook<double> voted(
-      Array<double>(View<const double>{voted_units.data(), length(verdicts), x.cols, x.cols}),
+      Array<double>(View<const double>{voted_units.data(), length(majorities), x.cols, x.cols}),
       structure().metric);
   const Scaling unscaled(x.cols);
   answer_rows(*this, length(silent), voted.work_per_row(), [&](Range block, Workspace& scratch) {
     const Selection rows(silent.data() + block.first, block.count);
     const int* nearest = voted.find(units, rows, unscaled, scratch).winner;
-    for (Index i = 0; i < rows.count; ++i) labels[rows[i]] = verdicts[nearest[i]];
+    for (Index i = 0; i < rows.count; ++i) labels[rows[i]] = majorities[nearest[i]];
   });
   return labels;
 }

@@ -2,8 +2,9 @@
 // time among `Prototypes` that move.
 //
 // Rows and prototypes are in scaled units. Euclidean distances are *squared*. A NaN in a row is a
-// gap: the distance is summed over the other features and multiplied by features / present. A row
-// that is all gaps has the winner -1, at distance 0. Ties go to the lowest number.
+// missing value: the distance is summed over the other features and multiplied by
+// features / present. A row that is all NaN has the winner -1, at distance 0. Ties go to the lowest
+// number.
 #pragma once
 
 #include <ncfast/array.hpp>
@@ -55,7 +56,7 @@ class Prototypes {
   Interleaved<const T> interleaved() const { return {cells_.data(), size_, features_}; }
 
   /// Writes the distance to each prototype to `out`, which has room for `padded<T>(size())` values;
-  /// its padding becomes infinity. False, with `out` unset, if the row is all gaps.
+  /// its padding becomes infinity. False, with `out` unset, if the row is all missing.
   bool distances(const T* row, T* out) const {
     return kernels<NearestKernels<T>>().distances(interleaved(), metric_, row, out);
   }
@@ -66,7 +67,8 @@ class Prototypes {
   Winner<T> nearest(const T* row, T* distances) const;
   TwoWinners<T> nearest_two(const T* row, T* distances) const;
 
-  /// w[k] += rate (row - w[k]), except at the gaps. A negative rate pushes the prototype away.
+  /// w[k] += rate (row - w[k]), except where x is missing. A negative rate pushes the prototype
+  /// away.
   void move(Index k, const T* row, T rate) {
     T* w = &(*this)(k, 0);
     for (Index j = 0; j < features_; ++j, w += line_size<T>)
@@ -94,7 +96,7 @@ class Prototypes {
 template <class T>
 struct Matches {
   View<const T> rows;  ///< The padded block, scaled.
-  bool has_gaps = false;
+  bool has_missing = false;
   int* winner = nullptr;
   T* distance = nullptr;
 };
@@ -102,7 +104,7 @@ struct Matches {
 /// What the last pass over the same rows found. By Hamerly's bound, a row that is nearer to its old
 /// winner than its clearance needs no search. For Euclidean distance; results do not change.
 template <class T>
-struct Recall {
+struct HamerlyBounds {
   int* winner = nullptr;   ///< For each row of the block; updated. Valid numbers even at first.
   T* clearance = nullptr;  ///< No other prototype was nearer than this; updated. At first 0.
   double drift = 0;        ///< The farthest that a prototype has moved since.
@@ -129,9 +131,9 @@ class Codebook {
 
   /// Gathers `rows` of `x`, and finds their winners.
   Matches<T> find(const Table& x, Selection rows, const Scaling& scaling, Workspace& scratch,
-                  Missing missing = Missing::refuse, Recall<T> recall = {}) const;
+                  Missing missing = Missing::refuse, HamerlyBounds<T> bounds = {}) const;
   /// For a padded block that is already gathered, with zeros in its padding.
-  Matches<T> find(View<const T> block, bool has_gaps, Workspace& scratch) const;
+  Matches<T> find(View<const T> block, bool has_missing, Workspace& scratch) const;
   /// The second winners, given the `first` that `find` gave for the same rows; -1 if there is none.
   Matches<T> find_second(const Table& x, Selection rows, const Scaling& scaling,
                          const Matches<T>& first, Workspace& scratch) const;
@@ -140,9 +142,9 @@ class Codebook {
   /// Writes a row of the block in double.
   using ExactRow = FunctionRef<void(Index, View<double>)>;
 
-  Matches<T> search(View<const T> block, bool has_gaps, ExactRow exact_row, const int* barred,
-                    Recall<T> recall, Workspace& scratch) const;
-  Index recall_winners(Recall<T> recall, const Matches<T>& matches, int* open) const;
+  Matches<T> search(View<const T> block, bool has_missing, ExactRow exact_row, const int* barred,
+                    HamerlyBounds<T> bounds, Workspace& scratch) const;
+  Index apply_bounds(HamerlyBounds<T> bounds, const Matches<T>& matches, int* open) const;
   Index screen(const Matches<T>& matches, const int* barred, T* clearance, int* open, Index count,
                Workspace& scratch) const;
   void coarsen();

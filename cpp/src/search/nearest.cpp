@@ -1,4 +1,4 @@
-#include "models/prototype/nearest.hpp"
+#include "search/nearest.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -112,42 +112,44 @@ void Codebook<T>::coarsen() {
 
 template <class T>
 Matches<T> Codebook<T>::find(const Table& x, Selection rows, const Scaling& scaling,
-                             Workspace& scratch, Missing missing, Recall<T> recall) const {
+                             Workspace& scratch, Missing missing, HamerlyBounds<T> bounds) const {
   const View<T> block = scratch.matrix<T>(rows.count, x.cols);
-  const bool has_gaps = gather(x, rows, scaling, block, missing);
-  return search(block, has_gaps, rereading(x, rows, scaling), nullptr, recall, scratch);
+  const bool has_missing = gather(x, rows, scaling, block, missing);
+  return search(block, has_missing, rereading(x, rows, scaling), nullptr, bounds, scratch);
 }
 
 template <class T>
-Matches<T> Codebook<T>::find(View<const T> block, bool has_gaps, Workspace& scratch) const {
+Matches<T> Codebook<T>::find(View<const T> block, bool has_missing, Workspace& scratch) const {
   const auto widen = [&](Index i, View<double> row) { copy(block.slice({i, 1}), row); };
-  return search(block, has_gaps, widen, nullptr, {}, scratch);
+  return search(block, has_missing, widen, nullptr, {}, scratch);
 }
 
 template <class T>
 Matches<T> Codebook<T>::find_second(const Table& x, Selection rows, const Scaling& scaling,
                                     const Matches<T>& first, Workspace& scratch) const {
-  return search(first.rows, first.has_gaps, rereading(x, rows, scaling), first.winner, {}, scratch);
+  return search(first.rows, first.has_missing, rereading(x, rows, scaling), first.winner, {},
+                scratch);
 }
 
 template <class T>
 void Codebook<T>::measure(const Matches<T>& matches) const {
-  kernels<NearestKernels<T>>().measure(matches.rows, matches.has_gaps, rounded_.view(), metric_,
+  kernels<NearestKernels<T>>().measure(matches.rows, matches.has_missing, rounded_.view(), metric_,
                                        matches.winner, matches.distance);
 }
 
 // Lists in `open` the rows whose winner may have changed, and returns their number.
 template <class T>
-Index Codebook<T>::recall_winners(Recall<T> recall, const Matches<T>& matches, int* open) const {
+Index Codebook<T>::apply_bounds(HamerlyBounds<T> bounds, const Matches<T>& matches,
+                                int* open) const {
   constexpr T epsilon = std::numeric_limits<T>::epsilon();
-  const T drift = T(recall.drift + 4 * epsilon * (longest_ + recall.drift));
+  const T drift = T(bounds.drift + 4 * epsilon * (longest_ + bounds.drift));
   const T margin = T(1 + 2 * tie_slack) + T(features() + 16) * epsilon;
-  std::copy_n(recall.winner, matches.rows.rows, matches.winner);
+  std::copy_n(bounds.winner, matches.rows.rows, matches.winner);
   measure(matches);
   Index count = 0;
   for (int i = 0; i < matches.rows.rows; ++i) {
-    const T clearance = std::max(T(0), recall.clearance[i] * (1 - 2 * epsilon) - drift);
-    recall.clearance[i] = clearance;
+    const T clearance = std::max(T(0), bounds.clearance[i] * (1 - 2 * epsilon) - drift);
+    bounds.clearance[i] = clearance;
     open[count] = i;
     count += !(matches.distance[i] * margin < clearance * clearance);
   }
@@ -160,9 +162,9 @@ Index Codebook<T>::screen(const Matches<T>& matches, const int* barred, T* clear
                           Index count, Workspace& scratch) const {
   const bool euclidean = metric_ == Metric::euclidean;
   const bool is_product =
-      euclidean || metric_ == Metric::dot || (metric_ == Metric::cosine && !matches.has_gaps);
+      euclidean || metric_ == Metric::dot || (metric_ == Metric::cosine && !matches.has_missing);
   if (!is_product || count < least_screened_rows) return count;
-  const T* half_squares = euclidean && matches.has_gaps ? half_squares_.row(0) : nullptr;
+  const T* half_squares = euclidean && matches.has_missing ? half_squares_.row(0) : nullptr;
   T* panel = scratch.take<T>(2 * padded<T>(features()) * screen_width);
   Screen<T> job{rounded_.view(), bias_.data(), half_squares,   T(longest_),
                 euclidean,       matches.rows, open,           count,
@@ -188,16 +190,17 @@ Index Codebook<T>::screen(const Matches<T>& matches, const int* barred, T* clear
 }
 
 template <class T>
-Matches<T> Codebook<T>::search(View<const T> block, bool has_gaps, ExactRow exact_row,
-                               const int* barred, Recall<T> recall, Workspace& scratch) const {
-  const Matches<T> matches{block, has_gaps, scratch.take<int>(block.rows),
+Matches<T> Codebook<T>::search(View<const T> block, bool has_missing, ExactRow exact_row,
+                               const int* barred, HamerlyBounds<T> bounds,
+                               Workspace& scratch) const {
+  const Matches<T> matches{block, has_missing, scratch.take<int>(block.rows),
                            scratch.take<T>(block.rows)};
   const Workspace::Frame frame(scratch);
-  T* const clearance = has_gaps ? nullptr : recall.clearance;
+  T* const clearance = has_missing ? nullptr : bounds.clearance;
   int* open = scratch.take<int>(block.rows);
   Index count = block.rows;
   if (clearance)
-    count = recall_winners(recall, matches, open);
+    count = apply_bounds(bounds, matches, open);
   else
     std::iota(open, open + count, 0);
 
@@ -214,7 +217,7 @@ Matches<T> Codebook<T>::search(View<const T> block, bool has_gaps, ExactRow exac
     if (clearance) clearance[i] = 0;
   }
   if (count > 0) measure(matches);
-  if (recall.winner) std::copy_n(matches.winner, block.rows, recall.winner);
+  if (bounds.winner) std::copy_n(matches.winner, block.rows, bounds.winner);
   return matches;
 }
 

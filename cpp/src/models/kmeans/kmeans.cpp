@@ -1,4 +1,4 @@
-// The public k-means model, over kmeans_core.
+// The public k-means model, over search/lloyd.
 #include <algorithm>
 #include <cmath>
 #include <ncfast/kmeans.hpp>
@@ -6,9 +6,9 @@
 #include "base/blocks.hpp"
 #include "io/word_or_array.hpp"
 #include "models/common/answers.hpp"
-#include "models/prototype/kmeans_core.hpp"
-#include "models/prototype/start.hpp"
-#include "models/prototype/voronoi.hpp"
+#include "search/lloyd.hpp"
+#include "search/start.hpp"
+#include "search/voronoi.hpp"
 
 namespace ncfast {
 

@@ -1,4 +1,4 @@
-#include "models/prototype/start.hpp"
+#include "search/start.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -22,7 +22,7 @@ StartSample<T> draw_start_sample(const Dataset& data, const Scaling& scaling, In
   StartSample<T> sample{
       {count, features}, Buffer<T>(padded<T>(count)), std::vector<double>(features)};
   const View<T> rows = sample.rows.view();
-  const bool has_gaps = gather(drawn.x, drawn.samples.rows(), scaling, rows, missing);
+  const bool has_missing = gather(drawn.x, drawn.samples.rows(), scaling, rows, missing);
 
   std::vector<double> present(features);
   for (Index i = 0; i < count; ++i) {
@@ -36,7 +36,7 @@ StartSample<T> draw_start_sample(const Dataset& data, const Scaling& scaling, In
   }
   for (Index j = 0; j < features; ++j)
     if (present[j] > 0) sample.mean[j] /= present[j];
-  for (Index i = 0; has_gaps && i < count; ++i)
+  for (Index i = 0; has_missing && i < count; ++i)
     for (Index j = 0; j < features; ++j)
       if (std::isnan(rows(i, j))) rows(i, j) = T(sample.mean[j]);
   return sample;

@@ -8,11 +8,11 @@
 #include "base/errors.hpp"
 #include "data/moments.hpp"
 #include "io/fields.hpp"
-#include "models/prototype/nearest.hpp"
+#include "search/nearest.hpp"
 
 namespace ncfast {
 
-/// Scaled rows with the mean in their gaps. A row that was all gaps has weight zero.
+/// Scaled rows with NaN set to the mean. A row that was all NaN has weight zero.
 template <class T>
 struct StartSample {
   PaddedMatrix<T> rows;

@@ -1,11 +1,12 @@
 // The lattice and the first codebook of a map.
+#include "search/start.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "linalg/eigen.hpp"
-#include "models/prototype/axes.hpp"
-#include "models/prototype/som_state.hpp"
-#include "models/prototype/start.hpp"
+#include "models/som/axes.hpp"
+#include "models/som/state.hpp"
 
 namespace ncfast {
 namespace {

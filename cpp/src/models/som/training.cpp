@@ -7,10 +7,10 @@
 #include "data/remote.hpp"
 #include "data/row_order.hpp"
 #include "linalg/eigen.hpp"
-#include "models/prototype/neighborhood.hpp"
-#include "models/prototype/som_state.hpp"
-#include "models/prototype/start.hpp"
-#include "models/prototype/stillness.hpp"
+#include "models/som/neighborhood.hpp"
+#include "models/som/state.hpp"
+#include "search/convergence_test.hpp"
+#include "search/start.hpp"
 
 namespace ncfast {
 namespace {
@@ -55,19 +55,20 @@ void choose_schedule(const SomOptions& options, const Lattice& lattice, SomStruc
 // stays.
 template <class T>
 Array<double> smoothed_means(const VoronoiSums& sums, Missing missing,
-                             const Influence<T>& influence, double sigma, Array<double> codebook) {
+                             const NeighborhoodFunction<T>& neighborhood, double sigma,
+                             Array<double> codebook) {
   const Index units = codebook.rows(), features = codebook.cols();
-  const bool gaps = missing == Missing::allow;
-  PaddedMatrix<double> cells(units, features + (gaps ? features : 1));
+  const bool has_missing = missing == Missing::allow;
+  PaddedMatrix<double> cells(units, features + (has_missing ? features : 1));
   for (Index k = 0; k < units; ++k) {
     for (Index j = 0; j < features; ++j) cells(k, j) = sums.sum(k, j);
     for (Index j = 0; features + j < cells.cols(); ++j) cells(k, features + j) = sums.present(k, j);
   }
-  const PaddedMatrix<double> smooth = influence.smooth(cells, sigma);
+  const PaddedMatrix<double> smooth = neighborhood.smooth(cells, sigma);
   const double negligible = 1e-200 * sums.total_weight();
   for (Index k = 0; k < units; ++k)
     for (Index j = 0; j < features; ++j) {
-      const double weight = smooth(k, features + (gaps ? j : 0));
+      const double weight = smooth(k, features + (has_missing ? j : 0));
       if (weight > negligible) codebook(k, j) = smooth(k, j) / weight;
     }
   return codebook;
@@ -83,14 +84,14 @@ class MapTrainer {
         scaling_(scaling),
         missing_(missing),
         map_(map),
-        influence_(*map.lattice, options.neighborhood) {}
+        neighborhood_(*map.lattice, options.neighborhood) {}
 
   /// Returns the mean distance before the update.
   double batch_pass() {
     const VoronoiSums sums = voronoi_sums(data_, scaling_, map_.codebook, missing_);
     const double loss = sums.mean_distance();
     const double sigma = scheduled(map_.structure.sigma, options_.decay, map_.progress);
-    replace_codebook(smoothed_means(sums, missing_, influence_, sigma, map_.codebook.values()));
+    replace_codebook(smoothed_means(sums, missing_, neighborhood_, sigma, map_.codebook.values()));
     return loss;
   }
 
@@ -117,8 +118,8 @@ class MapTrainer {
         const double now = map_.progress + span * double(block.first + i) / double(count);
         const double sigma = scheduled(map_.structure.sigma, options_.decay, now);
         const double rate = scheduled(map_.structure.learning_rate, options_.decay, now);
-        influence_.around(winner.index, sigma, std::min(rate * weight / mean_weight, 1.0),
-                          for_units);
+        neighborhood_.around(winner.index, sigma, std::min(rate * weight / mean_weight, 1.0),
+                             for_units);
         coming = units.move_all(rows.row(i), for_units, rows.row(std::min(i + 1, block.count - 1)));
         distance += weight * winner.distance;
         total += weight;
@@ -143,7 +144,7 @@ class MapTrainer {
   const Scaling& scaling_;
   Missing missing_;
   SomState<T>& map_;
-  Influence<T> influence_;
+  NeighborhoodFunction<T> neighborhood_;
   double movement_ = 0;
 };
 
@@ -185,7 +186,7 @@ void run_schedule(const SomOptions& options, const Dataset& data, const Scaling&
 
   const Dataset rows = online && options.shuffle ? ready_to_shuffle(data) : data;
   MapTrainer<T> trainer(options, rows, scaling, missing, map);
-  Stillness stillness(driver.limits());
+  ConvergenceTest convergence(driver.limits());
   Loop loop;
   loop.on_plateau = [] { return true; };  // The loss rises and falls with the radius.
   loop.pass = [&](Index) {
@@ -195,8 +196,8 @@ void run_schedule(const SomOptions& options, const Dataset& data, const Scaling&
     const double loss = online ? trainer.online_pass(1 / passes) : trainer.batch_pass();
     map.progress = advanced(map.progress, 1 / (online ? passes : std::max(passes - 1, 1.0)));
     if (ends_with_schedule && map.progress == 1) return Pass{loss, "schedule"};
-    return Pass{loss,
-                settled && !partial ? stillness.verdict(trainer.movement(), spread) : nullptr};
+    return Pass{
+        loss, settled && !partial ? convergence.stop_reason(trainer.movement(), spread) : nullptr};
   };
   driver.run(loop, run.report);
 }
@@ -212,7 +213,8 @@ SomState<T> train_map(const SomOptions& options, const Dataset& data, Start star
   const Moments moments = measure(data.x, data.samples, Missing::allow);
   const auto [least, most] = std::minmax_element(moments.weight.begin(), moments.weight.end());
   if (!previous || !partial) require_known_rows(*most);
-  // Counting gaps doubles the sums. Only unweighted counts are exact enough to rule them out.
+  // Counting missing values doubles the sums. Only unweighted counts are exact enough to rule them
+  // out.
   const bool complete = !data.samples.weighted() && *least == double(data.samples.size());
   const Missing missing = complete ? Missing::refuse : Missing::allow;
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/blocks.hpp"
-#include "models/prototype/kmeans_core.hpp"
-#include "models/prototype/som_state.hpp"
+#include "models/som/state.hpp"
+#include "search/lloyd.hpp"
 
 namespace ncfast {
 namespace {
