@@ -56,6 +56,7 @@ TEST(EigenResults, ReadAsMatrices) {
   EXPECT_TRUE((a * x.row(0).transpose()).isApprox(m * x.row(0).transpose()));
 
   const Eigen::VectorXi labels = model.predict(x);
+  EXPECT_TRUE(Eigen::VectorXi(model.predict(x)) == labels);
   EXPECT_EQ(std::vector<int>(labels.data(), labels.data() + 30), model.labels());
   EXPECT_EQ((model.predict(x).array() == 0).count(), (labels.array() == 0).count());
 }
@@ -80,7 +81,13 @@ TEST(EigenResults, ConvertToOtherScalars) {
   const Array<float> a = m;
   const Eigen::MatrixXd initialised = a;
   expect_cells(initialised, m);
-  // MIXED
+  expect_cells(Eigen::MatrixXd(a), m);
+  Eigen::MatrixXd assigned;
+  assigned = a;
+  expect_cells(assigned, m);
+  Eigen::MatrixXi wider = Eigen::MatrixXi::Zero(5, 6);
+  wider.rightCols(4) = a;
+  expect_cells(wider.rightCols(4), m);
 }
 
 template <class Sparse>

@@ -36,11 +36,22 @@ struct evaluator<ncfast::Array<T>> : evaluator<Map<ncfast::RowMajorMatrix<T>>> {
 
 }  // namespace Eigen::internal
 
+/// Eigen's matrices let a source with this base write itself into them, which allows it to have
+/// another scalar type.
+template <class T>
+class Eigen::ReturnByValue<ncfast::Array<T>> : public Eigen::MatrixBase<ncfast::Array<T>> {
+ public:
+  template <class Target>
+  void evalTo(Target& target) const {
+    target = this->derived().eigen().template cast<typename Target::Scalar>();
+  }
+};
+
 namespace ncfast {
 
 /// The empty base of `Array`.
 template <class T>
-class EigenExpression : public Eigen::MatrixBase<Array<T>> {
+class EigenExpression : public Eigen::ReturnByValue<Array<T>> {
  public:
   using Nested = const Array<T>&;
 
