@@ -2,6 +2,7 @@
 
 #include "binding.hpp"
 #include "choices.hpp"
+#include "models/mlp/state.hpp"
 
 namespace ncfast::python {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 Record structure_record(const MlpStructure& structure) {
   Record record;
   record.set_vector("layer_sizes", structure.layer_sizes);
-  record.set_text("activation", name_of(structure.activation, hidden_activation_names));
+  write_activation(structure, record);
   record.set_text("output_activation",
                   name_of(structure.output_activation, output_activation_names));
   record.set_number("input_noise", structure.input_noise);

@@ -117,7 +117,7 @@ double plain_slope(Cell cell, UnitInputs z, Index by) {
   const UnitOutputs up = plain_cell(cell, z);
   z[by] -= 2e-6;
   const UnitOutputs down = plain_cell(cell, z);
-  return (up.output - down.output + (up.memory - down.memory) / 2) / 2e-6;
+  return (up.output - down.output + (up.cell_state - down.cell_state) / 2) / 2e-6;
 }
 
 template <class T>
@@ -136,29 +136,30 @@ void check_cell(Isa isa, Cell cell, Index units, double tolerance) {
   std::vector<UnitInputs> inputs(units);
   for (Index j = 0; j < units; ++j) {
     for (double& value : inputs[j]) value = T(random.uniform(-3, 3));
-    for (Index k = 0; k < kernel.gates; ++k) step.drive(0, k * units + j) = T(inputs[j][k]);
+    for (Index k = 0; k < kernel.gates; ++k) step.input_term(0, k * units + j) = T(inputs[j][k]);
     for (Index k = 0; k < 3; ++k) rows(1, k * units + j) = T(inputs[j][4 + k]);
     step.previous(0, j) = T(inputs[j][7]);
-    step.memory(0, j) = T(inputs[j][8]);
+    step.cell_state(0, j) = T(inputs[j][8]);
   }
   kernel.forward(step);
-  clear(step.memory);
+  clear(step.cell_state);
   for (Index j = 0; j < units; ++j) {
     EXPECT_NEAR(step.outputs(0, j), plain_cell(cell, inputs[j]).output, tolerance);
-    rows(6, j) = step.from_later(0, j) = step.memory(0, j) = T(0.5);
+    rows(6, j) = step.from_later(0, j) = step.cell_state(0, j) = T(0.5);
   }
-  for (Index j = gates; j < padded<T>(gates); ++j) step.drive(0, j) = 1;
+  for (Index j = gates; j < padded<T>(gates); ++j) step.input_term(0, j) = 1;
   kernel.backward(step);
   for (Index j = 0; j < units; ++j) {
     const auto expect = [&](T found, Index by) {
       EXPECT_NEAR(found, plain_slope(cell, inputs[j], by), tolerance) << "argument " << by;
     };
-    for (Index k = 0; k < kernel.gates; ++k) expect(step.drive(0, k * units + j), k);
-    for (Index k = 0; k < 3 && cell == Cell::gru; ++k) expect(step.echo(0, k * units + j), 4 + k);
+    for (Index k = 0; k < kernel.gates; ++k) expect(step.input_term(0, k * units + j), k);
+    for (Index k = 0; k < 3 && cell == Cell::gru; ++k)
+      expect(step.recurrent_term(0, k * units + j), 4 + k);
     if (cell == Cell::gru) expect(step.from_later(0, j), 7);
-    if (cell == Cell::lstm) expect(step.memory(0, j), 8);
+    if (cell == Cell::lstm) expect(step.cell_state(0, j), 8);
   }
-  for (Index j = gates; j < padded<T>(gates); ++j) EXPECT_EQ(step.drive(0, j), 0);
+  for (Index j = gates; j < padded<T>(gates); ++j) EXPECT_EQ(step.input_term(0, j), 0);
 }
 
 TEST(CellKernels, MatchPlainLoopsAtEveryInstructionSet) {

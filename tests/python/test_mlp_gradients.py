@@ -119,3 +119,36 @@ def test_layer_learning_rates_scale_each_layers_step():
     scaled = model.set_params(layer_learning_rates=[0, 3]).fit(X, real).coefs_
     assert_allclose(scaled[0], start[0])
     assert_allclose(scaled[1] - start[1], 3 * (plain[1] - start[1]), atol=1e-14)
+
+
+FORMULAS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "identity": lambda z: z}
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        (ncfast.MLPRegressor, ["relu", "tanh"]),
+        (ncfast.Autoencoder, ["relu", "tanh", "identity", "tanh", "relu"]),
+    ],
+)
+def test_each_hidden_layer_may_have_its_own_activation(kind, expected, tmp_path):
+    model = kind(hidden_layer_sizes=(6, 4), activation=["relu", "tanh"], max_iter=3, random_state=0)
+    model.fit(X, real).save(tmp_path / "model")
+    for fitted in (model, ncfast.load(tmp_path / "model")):
+        assert list(fitted.activation) == ["relu", "tanh"]
+        assert fitted.activation_ == expected
+        values = X
+        for name, weights, biases in zip(
+            [*expected, "identity"], fitted.coefs_, fitted.intercepts_, strict=True
+        ):
+            values = FORMULAS[name](values @ weights + biases)
+        assert_allclose(fitted.activations(X)[-1], values, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("activation", "message"),
+    [(["relu"], "one for each of the 2 layers"), (["relu", "softmax"], "activation must be one of")],
+)
+def test_a_wrong_list_of_activations_is_refused(activation, message):
+    with pytest.raises(ValueError, match=message):
+        ncfast.MLPRegressor((6, 4), activation).fit(X, real)

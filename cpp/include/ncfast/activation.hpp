@@ -13,6 +13,32 @@ enum class Activation {
   exp        ///< Output layers only.
 };
 
+/// What is known of an activation, beside its formula.
+struct ActivationInfo {
+  enum Trait : unsigned { hidden = 1, output = 2, slope_from_output = 4 };
+
+  const char* name;  ///< In Python and in files.
+  unsigned traits;   ///< The layers that it may serve, and whether f(z) determines f'(z).
+};
+
+/// In the order of `Activation`.
+inline constexpr ActivationInfo activation_table[] = {
+    {"identity",
+     ActivationInfo::hidden | ActivationInfo::output | ActivationInfo::slope_from_output},
+    {"logistic",
+     ActivationInfo::hidden | ActivationInfo::output | ActivationInfo::slope_from_output},
+    {"tanh", ActivationInfo::hidden | ActivationInfo::output | ActivationInfo::slope_from_output},
+    {"relu", ActivationInfo::hidden | ActivationInfo::slope_from_output},
+    {"gaussian", ActivationInfo::hidden},
+    {"softmax", ActivationInfo::output},
+    {"exp", ActivationInfo::output | ActivationInfo::slope_from_output}};
+
+/// False for a value that is not in the table.
+constexpr bool has_trait(Activation f, ActivationInfo::Trait trait) {
+  return unsigned(f) < sizeof activation_table / sizeof *activation_table &&
+         (activation_table[int(f)].traits & trait) != 0;
+}
+
 /// The error of an output y against its target t, summed over the outputs.
 enum class Loss {
   squared_error,  ///< (y - t)^2 / 2

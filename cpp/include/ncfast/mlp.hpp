@@ -13,6 +13,8 @@ struct MlpOptions : GradientOptions {
   /// Units in each hidden layer. An empty vector gives a single-layer network.
   Auto<std::vector<Index>> hidden_layer_sizes;
   Auto<Activation> activation;
+  /// Unless empty, takes the place of `activation`, with one for each of `hidden_layer_sizes`.
+  std::vector<Activation> layer_activations;
   /// By default softmax or logistic for a classifier, exp for the Poisson loss, and else identity.
   Auto<Activation> output_activation;
   /// By default the log loss where the outputs allow it, and else the squared error.
@@ -61,6 +63,8 @@ struct MlpStructure {
   Index code_level = 0;  ///< The linear middle level of an autoencoder; 0 otherwise.
   double input_noise = 0;
   double dropout = 0;
+  /// One for each hidden layer, in place of `activation`, if the options listed them.
+  std::vector<Activation> layer_activations = {};
 };
 
 template <class T>

@@ -76,7 +76,6 @@ class Stream {
   std::shared_ptr<const SequenceState<T>> model_;
   Scaling input_;
   Array<T> state_, answer_;
-  Array<double> pooled_;
   Index steps_ = 0;
   Workspace scratch_;
 };

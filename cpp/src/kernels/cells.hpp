@@ -1,24 +1,23 @@
 // The element-wise part of one step of a recurrent layer, for several sequences at once.
 #pragma once
 
-#include <ncfast/activation.hpp>
 #include <ncfast/view.hpp>
 
 #include "kernels/dispatch.hpp"
 
 namespace ncfast {
 
-/// All views have a row for each sequence and are padded. In `drive` and `echo` the gates follow
-/// each other with no gap, so their rows need one spare line of finite values.
+/// All views have a row for each sequence and are padded. In `input_term` and `recurrent_term` the
+/// gates follow each other with no gap, so their rows need one spare line of finite values.
 template <class T>
 struct CellStep {
   /// The gates' net inputs or, going back, their deltas. A GRU has the part that comes from its own
-  /// outputs in `echo`; for the other cells both are one view.
-  View<T> drive, echo;
+  /// outputs in `recurrent_term`; for the other cells both are one view.
+  View<T> input_term, recurrent_term;
   View<T> previous;  ///< The outputs of the step before.
   View<T> outputs;
-  View<T> kept;    ///< What the way back needs: `kept_size` padded blocks of units.
-  View<T> memory;  ///< An LSTM's cells or, going back, their error. Updated in place.
+  View<T> kept;        ///< What the way back needs: `kept_size` padded blocks of units.
+  View<T> cell_state;  ///< An LSTM's cells or, going back, their error. Updated in place.
   /// Going back: the outputs' error from the layer above, and from the next step. A GRU replaces
   /// the latter by the share that passes straight on to the step before.
   View<const T> from_above;
@@ -37,8 +36,6 @@ struct CellKernel {
 template <class T>
 struct CellKernels {
   CellKernel<T> cells[3];  ///< By `Cell`.
-  /// errors *= f', worked out from the units' outputs.
-  void (*times_slope)(Activation f, View<const T> outputs, View<T> errors);
 
   template <Isa>
   static CellKernels build();

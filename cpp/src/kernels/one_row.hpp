@@ -9,7 +9,7 @@
 namespace ncfast {
 
 /// A padded (inputs + 1, units) matrix in a parameter vector, with the biases in its last row.
-struct DenseLayer {
+struct OneRowLayer {
   Index offset, inputs, units, stride;
   Activation activation;
 };
@@ -18,7 +18,7 @@ template <class T>
 struct OneRowKernels {
   /// Passes the row in `values` through the layers, going back and forth between it and `spare`,
   /// and returns the one that holds the result. Each has padded room for the widest layer.
-  T* (*forward)(const DenseLayer* layers, Index depth, const T* parameters, T* values, T* spare);
+  T* (*forward)(const OneRowLayer* layers, Index depth, const T* parameters, T* values, T* spare);
 
   template <Isa>
   static OneRowKernels build();

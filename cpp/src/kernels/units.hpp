@@ -22,6 +22,8 @@ struct UnitKernels {
   void (*activate)(Activation f, View<T> z);
   /// z = f(z) and slopes = f'(z), for an element-wise activation.
   void (*activate_with_slopes)(Activation f, View<T> z, View<T> slopes);
+  /// errors *= f', for an activation whose slope follows from the units' outputs.
+  void (*times_slope)(Activation f, View<const T> outputs, View<T> errors);
 
   // Noise depends on the seed and on a unit's row id and column, not on the block it falls in.
   /// Zeroes a random `share` of the units and scales up the rest, in both views alike.

@@ -25,6 +25,18 @@ class OutputSlopes {
       kernels<UnitKernels<T>>().activate_with_slopes(output, values_, slopes_);
   }
 
+  View<const T> outputs() const { return values_; }
+
+  /// Turns derivatives by the outputs into those by the net inputs.
+  void errors_to_deltas(View<T> errors) const {
+    for (Index i = 0; i < errors.rows; ++i) {
+      T shared = 0;  // A softmax's outputs also pull on each other.
+      for (Index j = 0; softmax_ && j < errors.cols; ++j) shared += errors(i, j) * values_(i, j);
+      for (Index j = 0; j < errors.cols; ++j)
+        errors(i, j) = slopes_(i, j) * (errors(i, j) - shared);
+    }
+  }
+
   /// The derivative of output `k` by the net inputs.
   void derivative(Index k, View<T> deltas) const { fill(k, false, nullptr, deltas); }
 

@@ -39,14 +39,15 @@ NCFAST_INLINE void clear_last_line(View<T> deltas) {
 
 template <class T>
 void elman_forward(const CellStep<T>& step) {
-  for_places(step, [](auto& s, auto at) { store(at.in(s.outputs), vtanh(load(at.in(s.drive)))); });
+  for_places(step,
+             [](auto& s, auto at) { store(at.in(s.outputs), vtanh(load(at.in(s.input_term)))); });
 }
 
 template <class T>
 void elman_backward(const CellStep<T>& step) {
   for_places(step, [](auto& s, auto at) {
     const Vec<T> h = load(at.in(s.outputs));
-    store(at.in(s.drive), at.error() * (1 - h * h));
+    store(at.in(s.input_term), at.error() * (1 - h * h));
   });
 }
 
@@ -54,35 +55,37 @@ template <class T>
 void gru_forward(const CellStep<T>& step) {
   for_places(step, [](auto& s, auto at) {
     for (int k = 0; k < 2; ++k)
-      store(at.kept(k), vlogistic(load(at.gate(s.drive, k)) + load(at.gate(s.echo, k))));
+      store(at.kept(k),
+            vlogistic(load(at.gate(s.input_term, k)) + load(at.gate(s.recurrent_term, k))));
   });
   for_places(step, [](auto& s, auto at) {
-    const Vec<T> reset = load(at.kept(0)), keep = load(at.kept(1));
-    const Vec<T> echo = load(at.gate(s.echo, 2));
-    const Vec<T> fresh = vtanh(load(at.gate(s.drive, 2)) + reset * echo);
-    store(at.kept(2), fresh);
-    store(at.kept(3), echo);
-    store(at.in(s.outputs), fresh + keep * (load(at.in(s.previous)) - fresh));
+    const Vec<T> reset = load(at.kept(0)), update = load(at.kept(1));
+    const Vec<T> recurrent = load(at.gate(s.recurrent_term, 2));
+    const Vec<T> candidate = vtanh(load(at.gate(s.input_term, 2)) + reset * recurrent);
+    store(at.kept(2), candidate);
+    store(at.kept(3), recurrent);
+    store(at.in(s.outputs), candidate + update * (load(at.in(s.previous)) - candidate));
   });
 }
 
 template <class T>
 void gru_backward(const CellStep<T>& step) {
-  clear_last_line(step.drive);
-  clear_last_line(step.echo);
+  clear_last_line(step.input_term);
+  clear_last_line(step.recurrent_term);
   for_places(step, [](auto& s, auto at) {
-    const Vec<T> reset = load(at.kept(0)), keep = load(at.kept(1)), fresh = load(at.kept(2));
+    const Vec<T> reset = load(at.kept(0)), update = load(at.kept(1)), candidate = load(at.kept(2));
     const Vec<T> error = at.error();
-    const Vec<T> by_fresh = error * (1 - keep) * (1 - fresh * fresh);
-    const Vec<T> by_reset = by_fresh * load(at.kept(3)) * (reset - reset * reset);
-    const Vec<T> by_keep = error * (load(at.in(s.previous)) - fresh) * (keep - keep * keep);
-    store(at.gate(s.drive, 0), by_reset);
-    store(at.gate(s.drive, 1), by_keep);
-    store(at.gate(s.drive, 2), by_fresh);
-    store(at.gate(s.echo, 0), by_reset);
-    store(at.gate(s.echo, 1), by_keep);
-    store(at.gate(s.echo, 2), by_fresh * reset);
-    store(at.in(s.from_later), error * keep);
+    const Vec<T> by_candidate = error * (1 - update) * (1 - candidate * candidate);
+    const Vec<T> by_reset = by_candidate * load(at.kept(3)) * (reset - reset * reset);
+    const Vec<T> by_update =
+        error * (load(at.in(s.previous)) - candidate) * (update - update * update);
+    store(at.gate(s.input_term, 0), by_reset);
+    store(at.gate(s.input_term, 1), by_update);
+    store(at.gate(s.input_term, 2), by_candidate);
+    store(at.gate(s.recurrent_term, 0), by_reset);
+    store(at.gate(s.recurrent_term, 1), by_update);
+    store(at.gate(s.recurrent_term, 2), by_candidate * reset);
+    store(at.in(s.from_later), error * update);
   });
 }
 
@@ -90,47 +93,42 @@ void gru_backward(const CellStep<T>& step) {
 template <class T>
 void lstm_forward(const CellStep<T>& step) {
   for_places(step, [](auto& s, auto at) {
-    const Vec<T> write = vlogistic(load(at.gate(s.drive, 0)));
-    const Vec<T> keep = vlogistic(load(at.gate(s.drive, 1)));
-    const Vec<T> fresh = vtanh(load(at.gate(s.drive, 2)));
-    const Vec<T> before = load(at.in(s.memory));
-    store(at.kept(0), write);
-    store(at.kept(1), keep);
-    store(at.kept(2), fresh);
-    store(at.kept(3), before);
-    store(at.in(s.memory), keep * before + write * fresh);
+    const Vec<T> input_gate = vlogistic(load(at.gate(s.input_term, 0)));
+    const Vec<T> forget_gate = vlogistic(load(at.gate(s.input_term, 1)));
+    const Vec<T> candidate = vtanh(load(at.gate(s.input_term, 2)));
+    const Vec<T> previous_cell = load(at.in(s.cell_state));
+    store(at.kept(0), input_gate);
+    store(at.kept(1), forget_gate);
+    store(at.kept(2), candidate);
+    store(at.kept(3), previous_cell);
+    store(at.in(s.cell_state), forget_gate * previous_cell + input_gate * candidate);
   });
   for_places(step, [](auto& s, auto at) {
-    const Vec<T> read = vlogistic(load(at.gate(s.drive, 3)));
-    const Vec<T> shown = vtanh(load(at.in(s.memory)));
-    store(at.kept(4), read);
-    store(at.kept(5), shown);
-    store(at.in(s.outputs), read * shown);
+    const Vec<T> output_gate = vlogistic(load(at.gate(s.input_term, 3)));
+    const Vec<T> tanh_cell = vtanh(load(at.in(s.cell_state)));
+    store(at.kept(4), output_gate);
+    store(at.kept(5), tanh_cell);
+    store(at.in(s.outputs), output_gate * tanh_cell);
   });
 }
 
 template <class T>
 void lstm_backward(const CellStep<T>& step) {
-  clear_last_line(step.drive);
+  clear_last_line(step.input_term);
   for_places(step, [](auto& s, auto at) {
-    const Vec<T> write = load(at.kept(0)), keep = load(at.kept(1)), fresh = load(at.kept(2));
-    const Vec<T> before = load(at.kept(3)), read = load(at.kept(4)), shown = load(at.kept(5));
+    const Vec<T> input_gate = load(at.kept(0)), forget_gate = load(at.kept(1)),
+                 candidate = load(at.kept(2));
+    const Vec<T> previous_cell = load(at.kept(3)), output_gate = load(at.kept(4)),
+                 tanh_cell = load(at.kept(5));
     const Vec<T> error = at.error();
-    const Vec<T> by_memory = load(at.in(s.memory)) + error * read * (1 - shown * shown);
-    store(at.gate(s.drive, 0), by_memory * fresh * (write - write * write));
-    store(at.gate(s.drive, 1), by_memory * before * (keep - keep * keep));
-    store(at.gate(s.drive, 2), by_memory * write * (1 - fresh * fresh));
-    store(at.gate(s.drive, 3), error * shown * (read - read * read));
-    store(at.in(s.memory), by_memory * keep);
-  });
-}
-
-template <class T>
-void times_slope(Activation activation, View<const T> outputs, View<T> errors) {
-  with_activation(activation, [&](auto f) {
-    for_vectors(errors, [&](Index i, Index j) {
-      store(&errors(i, j), load(&errors(i, j)) * slope<f()>(load(&outputs(i, j))));
-    });
+    const Vec<T> by_cell =
+        load(at.in(s.cell_state)) + error * output_gate * (1 - tanh_cell * tanh_cell);
+    store(at.gate(s.input_term, 0), by_cell * candidate * (input_gate - input_gate * input_gate));
+    store(at.gate(s.input_term, 1),
+          by_cell * previous_cell * (forget_gate - forget_gate * forget_gate));
+    store(at.gate(s.input_term, 2), by_cell * input_gate * (1 - candidate * candidate));
+    store(at.gate(s.input_term, 3), error * tanh_cell * (output_gate - output_gate * output_gate));
+    store(at.in(s.cell_state), by_cell * forget_gate);
   });
 }
 
@@ -141,8 +139,7 @@ template <Isa>
 CellKernels<T> CellKernels<T>::build() {
   return {{{1, 0, elman_forward<T>, elman_backward<T>},
            {3, 4, gru_forward<T>, gru_backward<T>},
-           {4, 6, lstm_forward<T>, lstm_backward<T>}},
-          ncfast::times_slope<T>};
+           {4, 6, lstm_forward<T>, lstm_backward<T>}}};
 }
 
 NCFAST_BUILD_KERNELS(CellKernels);

@@ -120,23 +120,39 @@ NCFAST_INLINE V vlog(V x) {
 
 template <Activation F, class V>
 NCFAST_INLINE V activated(V z) {
-  if constexpr (F == Activation::logistic) return vlogistic(z);
-  if constexpr (F == Activation::tanh) return vtanh(z);
-  if constexpr (F == Activation::relu) return larger(z, V{});
-  if constexpr (F == Activation::gaussian) return vexp(-z * z);
-  if constexpr (F == Activation::exp) return vexp(z);
-  return z;
+  if constexpr (F == Activation::logistic)
+    return vlogistic(z);
+  else if constexpr (F == Activation::tanh)
+    return vtanh(z);
+  else if constexpr (F == Activation::relu)
+    return larger(z, V{});
+  else if constexpr (F == Activation::gaussian)
+    return vexp(-z * z);
+  else if constexpr (F == Activation::exp)
+    return vexp(z);
+  else {
+    static_assert(F == Activation::identity, "this activation has no formula");
+    return z;
+  }
 }
 
-/// f'(z), given y = f(z). Only the Gaussian needs z.
+/// f'(z), given y = f(z). Activations with the trait `slope_from_output` need no z.
 template <Activation F, class V>
-NCFAST_INLINE V slope(V y, [[maybe_unused]] V z = V{}) {
-  if constexpr (F == Activation::logistic) return y - y * y;
-  if constexpr (F == Activation::tanh) return 1 - y * y;
-  if constexpr (F == Activation::relu) return y > 0 ? V{} + 1 : V{};
-  if constexpr (F == Activation::gaussian) return -2 * z * y;
-  if constexpr (F == Activation::exp) return y;
-  return V{} + 1;
+NCFAST_INLINE V slope([[maybe_unused]] V y, [[maybe_unused]] V z = V{}) {
+  if constexpr (F == Activation::logistic)
+    return y - y * y;
+  else if constexpr (F == Activation::tanh)
+    return 1 - y * y;
+  else if constexpr (F == Activation::relu)
+    return y > 0 ? V{} + 1 : V{};
+  else if constexpr (F == Activation::gaussian)
+    return -2 * z * y;
+  else if constexpr (F == Activation::exp)
+    return y;
+  else {
+    static_assert(F == Activation::identity, "this activation has no slope");
+    return V{} + 1;
+  }
 }
 
 template <Activation F>
@@ -145,14 +161,19 @@ using Unit = std::integral_constant<Activation, F>;
 /// Calls `body(Unit<f>{})`, which moves the choice of an element-wise activation out of its loops.
 template <class Body>
 NCFAST_INLINE void with_activation(Activation f, Body body) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wswitch"
   switch (f) {
+    case Activation::identity: return body(Unit<Activation::identity>{});
     case Activation::logistic: return body(Unit<Activation::logistic>{});
     case Activation::tanh: return body(Unit<Activation::tanh>{});
     case Activation::relu: return body(Unit<Activation::relu>{});
     case Activation::gaussian: return body(Unit<Activation::gaussian>{});
     case Activation::exp: return body(Unit<Activation::exp>{});
-    default: return body(Unit<Activation::identity>{});
+    case Activation::softmax: break;
   }
+#pragma GCC diagnostic pop
+  __builtin_trap();  // Layers and options refuse any other value.
 }
 
 /// Calls `body(i, j)` at the start of each vector of a padded view.

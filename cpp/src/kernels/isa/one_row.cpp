@@ -8,7 +8,7 @@ namespace {
 
 // Each row of the tile sums every `ways`-th term, so that no multiply-add waits for the last.
 template <class T, int Vectors>
-NCFAST_INLINE void find_units(const DenseLayer& layer, const T* weights, const T* in, T* out) {
+NCFAST_INLINE void find_units(const OneRowLayer& layer, const T* weights, const T* in, T* out) {
   constexpr int ways = Vectors <= 2 ? 4 : 2;
   const Index stride = layer.stride;
   Tile<T, ways, Vectors> tile;
@@ -35,10 +35,10 @@ NCFAST_INLINE void find_units(const DenseLayer& layer, const T* weights, const T
 }
 
 template <class T>
-[[gnu::flatten]] T* forward(const DenseLayer* layers, Index depth, const T* parameters, T* values,
+[[gnu::flatten]] T* forward(const OneRowLayer* layers, Index depth, const T* parameters, T* values,
                             T* spare) {
   constexpr int most_lines = 4 / vectors_per_line;
-  for (const DenseLayer* layer = layers; layer < layers + depth; ++layer) {
+  for (const OneRowLayer* layer = layers; layer < layers + depth; ++layer) {
     for (Index j = 0; j < layer->units; j += most_lines * line_size<T>)
       with_width<most_lines>(padded<T>(layer->units - j) / line_size<T>, [&](auto vectors) {
         find_units<T, vectors()>(*layer, parameters + layer->offset + j, values, spare + j);

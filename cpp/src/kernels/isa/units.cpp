@@ -89,6 +89,15 @@ void activate_with_slopes(Activation activation, View<T> z, View<T> slopes) {
   });
 }
 
+template <class T>
+void times_slope(Activation activation, View<const T> outputs, View<T> errors) {
+  with_activation(activation, [&](auto f) {
+    for_vectors(errors, [&](Index i, Index j) {
+      store(&errors(i, j), load(&errors(i, j)) * slope<f()>(load(&outputs(i, j))));
+    });
+  });
+}
+
 // Calls `body(i, j, bits)` with 32 random bits for each unit: a hash of its row id and column.
 template <class T, class Body>
 NCFAST_INLINE void for_random_bits(std::uint64_t seed, Selection rows, View<T> view, Body body) {
@@ -253,8 +262,10 @@ void outer_rows(View<const T> inputs, View<const T> deltas, View<double> out) {
 template <class T>
 template <Isa>
 UnitKernels<T> UnitKernels<T>::build() {
-  return {ncfast::activate<T>, ncfast::activate_with_slopes<T>, ncfast::drop_out<T>,
-          ncfast::jitter<T>,   ncfast::loss_and_deltas<T>,      ncfast::outer_rows<T>};
+  return {ncfast::activate<T>,    ncfast::activate_with_slopes<T>,
+          ncfast::times_slope<T>, ncfast::drop_out<T>,
+          ncfast::jitter<T>,      ncfast::loss_and_deltas<T>,
+          ncfast::outer_rows<T>};
 }
 
 NCFAST_BUILD_KERNELS(UnitKernels);

@@ -15,7 +15,7 @@ namespace {
 template <class T>
 void write_raw(const ExpertsState<T>& state, Index n, const Scaling& input, const Scaling& targets,
                View<double> out) {
-  Array<double> layer(with_biases(state.parameters[state.networks[n].layers()[0].weights]));
+  Array<double> layer(with_biases(state.parameters[state.networks[n].layer(0).weights]));
   change_inputs(layer.view(), input, Scaling(input.size()));
   change_targets(layer.view(), targets, Scaling(targets.size()));
   for (Index j = 0; j < out.rows; ++j)

@@ -26,7 +26,7 @@ ExpertsBlock<T>::ExpertsBlock(const ExpertsState<T>& experts, const T* values, c
   for (Index n = 0; n <= state.gate(); ++n) {
     const Network<T>& network = state.networks[n];
     if (state.linear(n)) {  // The biases follow the weights, as the ones follow the inputs.
-      Product<T>(transposed(network.layers()[0].weights.in(parameters)), inputs,
+      Product<T>(transposed(network.layer(0).weights.in(parameters)), inputs,
                  net.slice(state.outputs(n)))
           .run();
     } else {
@@ -76,14 +76,14 @@ void ExpertsBlock<T>::add_gradient(T* gradient, Workspace& scratch) const {
     const Network<T>& network = state.networks[n];
     const Range outputs = state.outputs(n);
     if (state.linear(n)) {
-      const View<T> layer = network.layers()[0].weights.in(gradient);
+      const View<T> layer = network.layer(0).weights.in(gradient);
       for (Index i = 0; i < slopes.rows; ++i)
         for (Index j = 0; j < outputs.count; ++j)
           layer(i, j) += slopes(i, outputs.first - first + j);
     } else {
       kernels<ProductKernels<T>>().transpose(inference.net.slice(outputs), traces[n].output());
       network.backward(parameters, traces[n]);
-      network.add_gradient(traces[n], gradient);
+      network.add_gradient(parameters, traces[n], gradient);
     }
   }
 

@@ -40,9 +40,9 @@ Curvatures<T>::Curvatures(const ExpertsState<T>& state)
 
 template <class T>
 Range Curvatures<T>::span(Index n) const {
-  const std::vector<Layer>& layers = state_.networks[n].layers();
-  const Index first = layers.front().weights.packed_offset;
-  return {first, layers.back().biases.packed_offset + outputs(n) - first};
+  const Network<T>& network = state_.networks[n];
+  const Index first = network.layer(0).weights.packed_offset;
+  return {first, network.last().biases.packed_offset + outputs(n) - first};
 }
 
 template <class T>
@@ -84,7 +84,7 @@ void Curvatures<T>::add_jacobian(Index n, const ExpertsBlock<T>& block, const T*
     slopes.curvature_root(Loss::log_loss, j, weights, trace.output());
     check_interrupt();
     network.backward(block.parameters, trace);
-    network.row_gradients(trace, all);
+    network.row_gradients(block.parameters, trace, all);
     add_gram(all.columns(mine), {sums, mine.count, mine.count, padded<double>(mine.count)},
              gaussian(n) ? std::exp(-2.0 * state_.log_noise.in(block.parameters)(n, j)) : 1);
   }

@@ -3,7 +3,7 @@
 
 #include <ncfast/experts.hpp>
 
-#include "models/mlp/network.hpp"
+#include "nn/network.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {

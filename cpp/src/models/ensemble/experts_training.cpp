@@ -66,12 +66,11 @@ void draw_start(const ExpertsState<T>& state, const Dataset& data, const Scaling
   const double scale = sharpness / double(data.x.cols);
   for (Index k = 0; k < length(rows); ++k) {
     for (Index j = 0; j < state.log_noise.cols; ++j)
-      p[state.networks[k].layers().back().biases](0, j) =
-          T(state.targets.apply(data.y.at(rows[k], j), j));
+      p[state.networks[k].last().biases](0, j) = T(state.targets.apply(data.y.at(rows[k], j), j));
     for (Index j = 0; j < data.x.cols && gate.depth() == 1; ++j) {
       const double centre = std::clamp(input.apply(data.x.at(rows[k], j), j), -3.0, 3.0);
-      p[gate.layers()[0].weights](j, k) += T(scale * centre);
-      p[gate.layers()[0].biases](0, k) -= T(scale * centre * centre / 2);
+      p[gate.layer(0).weights](j, k) += T(scale * centre);
+      p[gate.layer(0).biases](0, k) -= T(scale * centre * centre / 2);
     }
   }
 }

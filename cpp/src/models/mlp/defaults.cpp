@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "models/mlp/state.hpp"
+#include "nn/loss.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -21,15 +23,10 @@ Index plan_outputs(const MlpOptions& options, const Dataset& data, MlpStructure&
   const bool gives_chances = output == Activation::softmax || output == Activation::logistic;
   const Loss loss =
       options.loss.value_or(classifies && gives_chances ? Loss::log_loss : Loss::squared_error);
-  const std::string output_name = name_of(output, output_activation_names);
   require(output != Activation::softmax || exclusive,
           "output_activation='softmax' needs classes that exclude each other");
   require(output != Activation::exp || !classifies, "output_activation='exp' is for regression");
-  require(loss == Loss::log_loss  ? gives_chances
-          : loss == Loss::poisson ? output == Activation::exp
-                                  : loss != Loss::huber || output != Activation::softmax,
-          "loss='", name_of(loss, loss_names), "' is not defined for output_activation='",
-          output_name, "'");
+  require_defined(loss, output);
   structure.output_activation = output;
   structure.loss = loss;
   if (!exclusive) return data.y.cols;
@@ -111,6 +108,7 @@ MlpPlan plan_mlp(const MlpOptions& options, const Dataset& data, Start start, In
   structure.activation = options.activation.value_or(fitted        ? fitted->activation
                                                      : minibatches ? Activation::relu
                                                                    : Activation::tanh);
+  structure.layer_activations = activations_by_layer(options, structure, fitted);
 
   // Whoever names a solver gets just that solver, with no noise added.
   const bool adds_noise = classifies && minibatches && !streaming && !options.solver;

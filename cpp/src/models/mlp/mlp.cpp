@@ -11,11 +11,28 @@
 #include "train/names.hpp"
 
 namespace ncfast {
+namespace {
+
+void describe_activation(Fields& fields, MlpOptions& options) {
+  using Texts = std::vector<std::string>;
+  const Value* change = fields.change("activation");
+  std::vector<Activation> listed;
+  if (change ? std::holds_alternative<Texts>(*change) : !options.layer_activations.empty()) {
+    const Value& given =
+        fields.exchange("activation", names_of(options.layer_activations, hidden_activation_names));
+    listed = choices_of<Activation>("activation", std::get<Texts>(given), hidden_activation_names);
+  } else {
+    fields.automatic("activation", options.activation, hidden_activation_names);
+  }
+  if (change) options.layer_activations = listed;
+}
+
+}  // namespace
 
 void MlpOptions::describe(Fields& fields) {
   GradientOptions::describe(fields);
   fields.automatic("hidden_layer_sizes", hidden_layer_sizes, size_bounds);
-  fields.automatic("activation", activation, hidden_activation_names);
+  describe_activation(fields, *this);
   fields.automatic("output_activation", output_activation, output_activation_names);
   fields.automatic("loss", loss, loss_names);
   fields.plain("huber_delta", huber_delta, above(0));

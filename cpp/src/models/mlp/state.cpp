@@ -16,7 +16,7 @@ namespace ncfast {
 namespace {
 
 template <class T>
-View<T> whole(const Layer& layer, T* parameters) {
+View<T> whole(const Layer<std::remove_const_t<T>>& layer, T* parameters) {
   return with_biases(layer.weights.in(parameters));
 }
 
@@ -39,30 +39,36 @@ RowIds victims(Index count, double share, Random& random) {
 
 }  // namespace
 
-template <class T>
-Layout<T> MlpState<T>::build(const std::vector<double>& layer_rates) {
-  std::vector<Activation> activations(structure.layer_sizes.size() - 2, structure.activation);
-  if (structure.code_level > 0) activations[structure.code_level - 1] = Activation::identity;
-  Layout<T> layout;
-  network = Network<T>(layout, "", structure.layer_sizes, activations, layer_rates);
-  widest_ = *std::max_element(structure.layer_sizes.begin(), structure.layer_sizes.end());
-  dense_layers_.clear();
-  for (const auto& [weights, biases, activation] : network.layers())
-    dense_layers_.push_back(
-        {weights.offset, weights.rows, weights.cols, weights.stride, activation});
-  return layout;
+std::vector<Activation> activations_by_layer(const MlpOptions& options,
+                                             const MlpStructure& structure,
+                                             const MlpStructure* fitted) {
+  std::vector<Activation> listed = options.layer_activations;
+  if (listed.empty()) return fitted && !options.activation ? fitted->layer_activations : listed;
+  const Index code = structure.code_level;
+  const Index layers = code > 0 ? code - 1 : length(structure.layer_sizes) - 2;
+  require(length(listed) == layers, "activation lists ", listed.size(),
+          " names, but needs one for each of the ", layers, " layers in hidden_layer_sizes");
+  if (code == 0) return listed;
+  listed.push_back(Activation::identity);
+  listed.insert(listed.end(), options.layer_activations.rbegin(), options.layer_activations.rend());
+  return listed;
+}
+
+void write_activation(const MlpStructure& structure, Record& record) {
+  if (structure.layer_activations.empty())
+    record.set_text("activation", name_of(structure.activation, hidden_activation_names));
+  else
+    record.set("activation", names_of(structure.layer_activations, hidden_activation_names));
 }
 
 template <class T>
-View<T> MlpState<T>::net_inputs(const Table& x, Selection rows, const Scaling& input,
-                                Workspace& scratch) const {
-  if (x.rows > 1) return run(x, rows, input, scratch).output();
-  const Index room = padded<T>(widest_);
-  T* values = scratch.take<T>(2 * room);
-  gather(x, rows, input, View<T>{values, 1, x.cols, room});
-  return {kernels<OneRowKernels<T>>().forward(dense_layers_.data(), length(dense_layers_),
-                                              parameters.data(), values, values + room),
-          1, n_outputs(), room};
+Layout<T> MlpState<T>::build(const std::vector<double>& layer_rates) {
+  std::vector<Activation> activations = structure.layer_activations;
+  activations.resize(structure.layer_sizes.size() - 2, structure.activation);
+  if (structure.code_level > 0) activations[structure.code_level - 1] = Activation::identity;
+  Layout<T> layout;
+  network = Network<T>(layout, "", structure.layer_sizes, activations, layer_rates);
+  return layout;
 }
 
 template <class T>
@@ -83,7 +89,7 @@ void MlpState<T>::respond(View<T> net, View<T> out) const {
 
 template <class T>
 Array<double> MlpState<T>::raw_layer(Index l, const Scaling& input) const {
-  Array<double> layer(whole(network.layers()[l], parameters.data()));
+  Array<double> layer(whole(network.layer(l), parameters.data()));
   if (l == 0) change_inputs(layer.view(), input, Scaling(input.size()));
   if (l == network.depth() - 1)
     change_outputs(layer.view(), structure.output_activation, targets, Scaling(n_outputs()));
@@ -97,16 +103,16 @@ void MlpState<T>::set_raw_layer(Index l, Array<double> raw, const Scaling& input
   if (l == 0) change_inputs(raw.view(), Scaling(input.size()), input);
   for (const double value : raw)
     require(std::isfinite(T(value)), "the weights of layer ", l, " must be finite; got ", value);
-  copy(raw.view(), whole(network.layers()[l], parameters.data()));
+  copy(raw.view(), whole(network.layer(l), parameters.data()));
 }
 
 template <class T>
 void MlpState<T>::rescale(const Scaling& old_input, const Scaling& new_input,
                           const Scaling& new_targets) {
-  change_inputs(whole(network.layers().front(), parameters.data()), old_input, new_input,
+  change_inputs(whole(network.layer(0), parameters.data()), old_input, new_input,
                 most_streaming_growth);
-  change_outputs(whole(network.layers().back(), parameters.data()), structure.output_activation,
-                 targets, new_targets);
+  change_outputs(whole(network.last(), parameters.data()), structure.output_activation, targets,
+                 new_targets);
   targets = new_targets;
 }
 
@@ -163,7 +169,7 @@ void MlpState<T>::damage(const Lesion& lesion) {
           " feeds no hidden units to remove");
   Random random = Random::from_seed(lesion.random_state);
   for (Index l = layers.first; l < layers.end(); ++l) {
-    const View<T> weights = parameters[network.layers()[l].weights];
+    const View<T> weights = parameters[network.layer(l).weights];
     const Index count = weights.rows * weights.cols;
     const auto weight = [&](Index k) -> T& { return weights(k / weights.cols, k % weights.cols); };
     double squares = 0;
@@ -174,7 +180,7 @@ void MlpState<T>::damage(const Lesion& lesion) {
   }
   // A unit is removed by cutting its outgoing weights, after the noise that would restore them.
   for (Index l = layers.first + 1; l <= layers.end() && l < network.depth(); ++l) {
-    const View<T> outgoing = parameters[network.layers()[l].weights];
+    const View<T> outgoing = parameters[network.layer(l).weights];
     for (const Index unit : victims(outgoing.rows, lesion.units, random))
       clear(outgoing.slice({unit, 1}));
   }
@@ -183,7 +189,7 @@ void MlpState<T>::damage(const Lesion& lesion) {
 template <class T>
 void MlpState<T>::write(Record& record) const {
   record.set_vector("layer_sizes", structure.layer_sizes);
-  record.set_text("activation", name_of(structure.activation, hidden_activation_names));
+  write_activation(structure, record);
   record.set_text("output_activation",
                   name_of(structure.output_activation, output_activation_names));
   record.set_text("loss", name_of(structure.loss, loss_names));
@@ -200,13 +206,20 @@ template <class T>
 MlpState<T> MlpState<T>::read(const Record& record, Index n_features) {
   const std::vector<Index> sizes = read_layer_sizes(record, "layer_sizes", n_features);
   MlpState state;
+  const bool listed = std::holds_alternative<std::vector<std::string>>(record.at("activation"));
+  const std::vector<Activation> activations = choices_of<Activation>(
+      "activation", listed ? record.texts("activation") : std::vector{record.text("activation")},
+      hidden_activation_names);
+  require(!listed || (!activations.empty() && activations.size() == sizes.size() - 2),
+          "'activation' must list one for each hidden layer");
   state.structure = {sizes,
-                     Activation(read_choice(record, "activation", hidden_activation_names)),
+                     activations.front(),
                      Activation(read_choice(record, "output_activation", output_activation_names)),
                      Loss(read_choice(record, "loss", loss_names)),
                      Index(record.integer("code_level", 0, length(sizes) - 2)),
                      record.number("input_noise"),
-                     record.number("dropout")};
+                     record.number("dropout"),
+                     listed ? activations : std::vector<Activation>()};
   state.targets = Scaling::read(record, "target", sizes.back());
   state.parameters = Parameters<T>::read(record, state.build());
   if (record.has("seen_inputs"))

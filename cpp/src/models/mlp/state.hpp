@@ -4,8 +4,7 @@
 #include <ncfast/mlp.hpp>
 
 #include "data/moments.hpp"
-#include "kernels/one_row.hpp"
-#include "models/mlp/network.hpp"
+#include "nn/network.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {
@@ -28,9 +27,11 @@ class MlpState {
   /// Reads the rows and runs them up to level `top`; by default to the output layer's net inputs.
   Trace<T> run(const Table& x, Selection rows, const Scaling& input, Workspace& scratch,
                Purpose purpose = Purpose::prediction, Index top = 0) const;
-  /// Only those net inputs. A table of one row takes a faster path, which rounds differently.
+  /// Only those net inputs.
   View<T> net_inputs(const Table& x, Selection rows, const Scaling& input,
-                     Workspace& scratch) const;
+                     Workspace& scratch) const {
+    return network.net_inputs(parameters.data(), x, rows, input, scratch);
+  }
   /// Turns net inputs, in place, into the output units' values, and writes those in raw units.
   void respond(View<T> net, View<T> out) const;
 
@@ -46,11 +47,15 @@ class MlpState {
 
   void write(Record& record) const;
   static MlpState read(const Record& record, Index n_features);
-
- private:
-  std::vector<DenseLayer> dense_layers_;
-  Index widest_ = 0;
 };
+
+/// The `layer_activations` of a structure whose sizes are settled. Throws if the options list too
+/// few or too many.
+std::vector<Activation> activations_by_layer(const MlpOptions& options,
+                                             const MlpStructure& structure,
+                                             const MlpStructure* fitted);
+/// The entry "activation": one name, or one for each hidden layer.
+void write_activation(const MlpStructure& structure, Record& record);
 
 /// Fits a new state, or a copy of `previous`. `n_codes` makes it an autoencoder, with `data.y` = x.
 template <class T>

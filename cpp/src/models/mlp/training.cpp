@@ -97,7 +97,7 @@ void require_reachable_targets(const MlpStructure& structure, const Dataset& dat
 // space among them. From small weights they would all be nearly the same linear unit.
 template <class T>
 void spread_out(const Network<T>& network, Parameters<T>& parameters) {
-  const Layer& first = network.layers().front();
+  const RowLayer<T>& first = network.layer(0);
   if (first.activation == Activation::identity || first.activation == Activation::relu) return;
   const double inputs = double(first.weights.rows), units = double(first.weights.cols);
   const double range = std::pow(units, 1 / inputs) / (2.5 * std::sqrt(inputs));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/blocks.hpp"
 #include "linalg/eigen.hpp"
@@ -30,9 +29,8 @@ NarxObjective<T>::NarxObjective(const NarxState<T>& state, const Array<T>& tape,
       tape_(tape),
       stretches_(std::move(stretches)),
       horizon_(usable_horizon(options.horizon, stretches_)),
-      criterion_{Activation::identity, options.loss, options.huber_delta},
-      input_noise_(options.input_noise),
-      dropout_(options.dropout) {}
+      loss_{{Activation::identity, options.loss, options.huber_delta}},
+      noise_{options.input_noise, options.dropout} {}
 
 template <class T>
 Index NarxObjective<T>::fed_back(Index h) const {
@@ -70,45 +68,41 @@ typename NarxObjective<T>::Runs NarxObjective<T>::unroll(const T* parameters, Se
       runs.weights[row] = running ? 1 / T(horizon_) : 0;
     }
     const Trace<T> step = runs.trace.slice(runs.step(h));
-    if (noise != 0 && input_noise_ > 0)
-      kernels<UnitKernels<T>>().jitter(T(input_noise_), seeds.bits(), starts, step.input());
-    state_.forward(parameters, step, {noise != 0 ? dropout_ : 0, seeds.bits(), starts});
+    if (noise != 0 && noise_.inputs > 0)
+      kernels<UnitKernels<T>>().jitter(T(noise_.inputs), seeds.bits(), starts, step.input());
+    state_.forward(parameters, step, {noise != 0 ? noise_.dropout : 0, seeds.bits(), starts});
   }
   return runs;
 }
 
-// Back-propagation through time: an output is blamed for its own error, and for those of the later
-// steps that it fed.
+// Back-propagation through time: an output's delta is that of its own error, plus those of the
+// later steps that it fed.
 template <class T>
 double NarxObjective<T>::accumulate(const T* parameters, Selection batch, T* gradient,
                                     std::uint64_t noise) const {
-  const Purpose purpose = noise != 0 && dropout_ > 0 ? Purpose::training_with_dropout
-                          : gradient                 ? Purpose::training
-                                                     : Purpose::prediction;
+  const Purpose purpose = noise_.purpose(gradient, noise);
   const Index size =
       std::min(block_rows(this->work_per_sample()), std::max<Index>(8, 384 / horizon_));
   double loss = 0;
   walk_blocks({0, batch.count}, size, [&](Range block, Workspace& scratch) {
     const Runs runs = unroll(parameters, batch.slice(block), purpose, noise, scratch);
     const View<T> deltas = runs.trace.output();
-    T* losses = scratch.take<T>(deltas.rows);
-    kernels<UnitKernels<T>>().loss_and_deltas(criterion_, deltas, runs.targets, runs.weights,
-                                              losses);
-    loss = std::accumulate(losses, losses + deltas.rows, loss);
+    loss = loss_.sum(deltas, runs.targets, runs.weights, scratch, loss);
     if (!gradient) return;
 
-    const View<T> blame = scratch.matrix<T>(runs.count, state_.delays.size());
+    const View<T> input_deltas = scratch.matrix<T>(runs.count, state_.delays.size());
     for (Index h = horizon_ - 1; h >= 0; --h) {
       const Trace<T> step = runs.trace.slice(runs.step(h));
       state_.network.backward(parameters, step);
       const Index own = fed_back(h);
-      if (own > 0) state_.input_deltas(parameters, step, blame);
+      if (own > 0) state_.input_deltas(parameters, step, input_deltas);
       for (Index j = 0; j < own; ++j) {
         const View<T> earlier = deltas.slice(runs.step(h - state_.delays.lag(j)));
-        for (Index i = 0; i < runs.count; ++i) earlier(i, state_.delays.channel(j)) += blame(i, j);
+        for (Index i = 0; i < runs.count; ++i)
+          earlier(i, state_.delays.channel(j)) += input_deltas(i, j);
       }
     }
-    state_.network.add_gradient(runs.trace, gradient);
+    state_.network.add_gradient(parameters, runs.trace, gradient);
     const Range free{held_, state_.delays.size() - held_};
     if (state_.has_hidden())
       Product<T>(transposed(runs.trace.input().columns(free)), deltas,
@@ -151,7 +145,7 @@ void NarxObjective<T>::jacobian(const T* parameters, Selection batch, View<doubl
       for (Index i = 0; i < runs.count; ++i)
         deltas(i, k) = std::sqrt(runs.weights[h * runs.count + i]);
       state_.network.backward(parameters, step);
-      state_.network.row_gradients(step, derivatives);
+      state_.network.row_gradients(parameters, step, derivatives);
       for (Index i = 0; i < runs.count && state_.has_hidden(); ++i) {
         const View<double> by_linear = state_.linear.in_packed(derivatives.row(i));
         for (Index j = 0; j < by_linear.rows; ++j)

@@ -1,8 +1,8 @@
 // The loss of a NARX model that runs on its own outputs for `horizon` steps.
 #pragma once
 
-#include "kernels/units.hpp"
 #include "models/narx/narx_state.hpp"
+#include "nn/objective.hpp"
 
 namespace ncfast {
 
@@ -46,8 +46,8 @@ class NarxObjective final : public Objective<T> {
   std::vector<Range> stretches_;
   Index horizon_;
   Index held_ = 0;  ///< Leading rows of the linear path.
-  Criterion criterion_;
-  double input_noise_, dropout_;
+  OutputLoss<T> loss_;
+  TrainingNoise noise_;
 };
 
 extern template class NarxObjective<float>;

@@ -1,8 +1,8 @@
 // A fitted NARX model, in scaled units. The channels' scaling is the model's.
 #pragma once
 
-#include "models/mlp/network.hpp"
 #include "models/narx/narx_tape.hpp"
+#include "nn/network.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {
@@ -28,21 +28,21 @@ class NarxState {
     Layout<T> layout;
     network = Network<T>(layout, "", sizes, activations, layer_rates);
     linear = has_hidden() ? layout.add("linear_weights", sizes.front(), sizes.back(), false)
-                          : network.layers().front().weights;
+                          : network.layer(0).weights;
     return layout;
   }
 
   bool has_hidden() const { return network.depth() > 1; }
 
   /// Starts `p` at the model that `fit_linear` gave, with the hidden units' outgoing weights times
-  /// `voice`.
+  /// `gain`.
   void initialise(const Array<double>& least_squares, Auto<double> range, Parameters<T>& p,
-                  T voice = T(0.1)) const {
+                  T gain = T(0.1)) const {
     network.initialise(p.data(), p.random, range);
-    const Layer& last = network.layers().back();
+    const RowLayer<T>& last = network.last();
     const View<T> outgoing = p[last.weights];
     for (Index i = 0; i < outgoing.rows; ++i)
-      for (Index k = 0; k < outgoing.cols; ++k) outgoing(i, k) *= voice;
+      for (Index k = 0; k < outgoing.cols; ++k) outgoing(i, k) *= gain;
     copy(least_squares.view(), p[last.biases]);
     copy(least_squares.view().slice({1, linear.rows}), p[linear]);
   }

@@ -4,7 +4,7 @@
 #include <ncfast/sequence_model.hpp>
 
 #include "base/function_ref.hpp"
-#include "models/sequence/window.hpp"
+#include "nn/window.hpp"
 
 namespace ncfast {
 

@@ -56,11 +56,12 @@ double SequenceObjective<T>::accumulate(const T* parameters, Selection batch, T*
   const Workspace::Frame frame(scratch);
   const Stack<T>& stack = model_.stack;
   const Unfolding<T> unfolding(model_, parameters, input_, data_, {noise_, noise});
-  const Backward<T> back{gradient ? stack.transpose(parameters, scratch) : nullptr, gradient};
+  const Backward<T> back{parameters, gradient ? stack.transpose(parameters, scratch) : nullptr,
+                         gradient};
   const std::vector<Span> spans = sorted_spans(batch);
   double loss = 0;
   for_groups({spans.data(), batch.count}, stack.widest_group(), [&](Group group, Range) {
-    const View<T> state = stack.rest(group.count, scratch);
+    const View<T> state = stack.zero_state(group.count, scratch);
     loss += gradient ? unfolding.learn(group, state, back) : unfolding.loss(group, state);
   });
   return loss;
@@ -122,12 +123,12 @@ double SequenceObjective<T>::descend(T* parameters, Selection batch, const Step<
     const Range own = share_of(batch.count, parts, part);
     const std::vector<Span> spans = sorted_spans(batch.slice(own));
     const Unfolding<T> unfolding(model_, parameters, input_, data_, {noise_, step.noise});
-    const Backward<T> back{transposes, gradients.row(part)};
+    const Backward<T> back{parameters, transposes, gradients.row(part)};
     std::fill_n(back.gradient, size, T(0));
     double loss = 0;
     for_groups({spans.data(), own.count}, stack.widest_group(), [&](Group group, Range place) {
       const View<T> state = moves_by_window() ? states_.view().slice(own).slice(place)
-                                              : stack.rest(group.count, thread_scratch());
+                                              : stack.zero_state(group.count, thread_scratch());
       loss += truncation_ ? learn_truncated(unfolding, group, step.stage, state, back)
                           : unfolding.learn(group, state, back);
     });

@@ -128,7 +128,7 @@ Array<T> SequenceModel<T>::answer(const Sequences& x) const {
   for_all_groups(
       *this, stack, data, cut_long_spans(whole_spans(x, data.samples), structure()),
       [&](Group group) {
-        Unfolding<T>(*state_, state_->parameters.data(), input_, data).answer(group, out.view());
+        Unfolding<T>(*state_, state_->parameters.data(), input_, data).predict(group, out.view());
       });
   return out;
 }
@@ -147,14 +147,15 @@ Array<T> SequenceModel<T>::gradient_norms(const Sequences& x, const Table& y) co
   const SequenceData data = checked_data(x, y, {}, structure(), classes_, "y");
   std::vector<Span> spans = whole_spans(x, data.samples);
   for (Span& span : spans) span.skipped = span.steps - 1;
-  Array<T> norms = result_array<T>(x.steps().rows, stack.depth());
+  Array<T> norms = result_array<T>(x.steps().rows, stack.hidden_layers());
   for_all_groups(*this, stack, data, std::move(spans), [&](Group group) {
     Workspace& scratch = thread_scratch();
     const View<T> unused_gradient = scratch.matrix<T>(1, stack.layout().size());
     clear(unused_gradient);
     Unfolding<T>(*state_, parameters, input_, data)
-        .learn(group, stack.rest(group.count, scratch),
-               {stack.transpose(parameters, scratch), unused_gradient.data, norms.view()});
+        .learn(group, stack.zero_state(group.count, scratch),
+               {parameters, stack.transpose(parameters, scratch), unused_gradient.data},
+               norms.view());
   });
   return norms;
 }

@@ -1,17 +1,9 @@
-// Layers over time, with a pooling step and a linear read-out on top.
+// Layers over time, then pooling if a sequence has one target, then a linear read-out.
 #pragma once
 
-#include "models/sequence/layer.hpp"
+#include "nn/sequence_layers.hpp"
 
 namespace ncfast {
-
-/// What the way back reads and writes, beside the errors.
-template <class T>
-struct Backward {
-  const T* transposes;
-  T* gradient;
-  View<T> norms = {};  ///< (table rows, layers), if they are wanted.
-};
 
 /// Knows where its parameters lie, but does not hold them.
 template <class T>
@@ -22,9 +14,10 @@ class Stack {
 
   const SequenceStructure& structure() const { return structure_; }
   const Layout<T>& layout() const { return layout_; }
+  const Layer<T>& first() const { return *layers_.front(); }
+  const Layer<T>& read_out() const { return *layers_.back(); }
   bool per_step() const { return structure_.targets == TargetsPer::step; }
-  Index depth() const { return length(layers_); }
-  Index top_size() const { return structure_.hidden_sizes.back(); }
+  Index hidden_layers() const { return length(structure_.hidden_sizes); }
   Index state_size() const { return state_starts_.back(); }
   /// Floating-point operations of a forward pass.
   double work_per_step() const { return 2.0 * double(layout_.count()) + 200; }
@@ -37,42 +30,29 @@ class Stack {
   /// The weights as the way back reads them.
   const T* transpose(const T* parameters, Workspace& scratch) const;
   /// Zeros: the state in which spans start, or the errors that are carried into their ends.
-  View<T> rest(Index count, Workspace& scratch) const;
+  View<T> zero_state(Index count, Workspace& scratch) const;
 
   /// The trace of each layer. Moves `state` to the end of the window.
-  const LayerTrace<T>* forward(const T* parameters, const Window& window, View<const T> inputs,
+  const LayerTrace<T>* forward(const T* parameters, const Window& window, View<T> inputs,
                                View<T> state, Workspace& scratch) const;
-  /// Takes the top layer's `errors` down through all layers.
+  /// The output units' net inputs: for each step of the window or, after the last window of a
+  /// group, for each span.
+  View<T> output(const LayerTrace<T>* traces) const { return traces[layers_.size() - 1].outputs; }
+  /// Takes the deltas that have replaced `output(traces)` down through all layers. `norms` is
+  /// (table rows, hidden layers), if they are wanted.
   void backward(const Backward<T>& back, const Window& window, const LayerTrace<T>* traces,
-                View<T> errors, View<T> carried, Workspace& scratch) const;
-
-  /// Takes the top layer's outputs into `pooled`, which has a row for each span and starts as
-  /// zeros.
-  void pool(const Window& window, View<const T> outputs, View<double> pooled) const;
-  /// What the read-out sees of spans that have been pooled to their ends.
-  View<T> summary(Group group, View<const double> pooled, Workspace& scratch) const;
-  /// The top layer's errors in a window, given those of the summary.
-  View<T> unpool(Group group, const Window& window, View<const T> errors, Workspace& scratch) const;
-
-  /// The output units' net inputs.
-  View<T> read_out(const T* parameters, View<const T> features, Workspace& scratch) const;
-  /// Adds the read-out's gradient, and returns the errors of its features.
-  View<T> read_out_back(const Backward<T>& back, View<const T> features, View<const T> deltas,
-                        Workspace& scratch) const;
+                View<T> carried, View<T> norms, Workspace& scratch) const;
 
  private:
+  void add(LayerPointer<T> layer);
   Range state_of(Index l) const {
     return {state_starts_[l], state_starts_[l + 1] - state_starts_[l]};
-  }
-  double share(const Span& span) const {
-    return structure_.pooling == Pooling::mean ? 1 / double(span.steps) : 1;
   }
 
   SequenceStructure structure_;
   Layout<T> layout_, transposes_;
-  std::vector<std::shared_ptr<const SequenceLayer<T>>> layers_;
+  std::vector<LayerPointer<T>> layers_;
   std::vector<Index> state_starts_{0};
-  Segment weights_, biases_, to_features_;
 };
 
 extern template class Stack<float>;

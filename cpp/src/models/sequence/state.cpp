@@ -65,7 +65,7 @@ void write_structure(const SequenceStructure& structure, Record& record) {
 }
 
 template <class T>
-void SequenceState<T>::respond(View<T> net) const {
+void SequenceState<T>::to_predictions(View<T> net) const {
   if (classifies())
     kernels<UnitKernels<T>>().activate(Activation::softmax, net);
   else

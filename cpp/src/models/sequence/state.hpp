@@ -2,8 +2,8 @@
 #pragma once
 
 #include "data/moments.hpp"
-#include "io/fields.hpp"
 #include "models/sequence/stack.hpp"
+#include "train/names.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {
@@ -11,7 +11,8 @@ namespace ncfast {
 inline const Names cell_names{"elman", "gru", "lstm"};
 inline const Names pooling_names{"mean", "last"};
 inline const Names targets_names{"sequence", "step"};
-inline const Names delay_activation_names{"identity", "logistic", "tanh", "relu"};
+inline const Names& delay_activation_names =
+    ActivationsWith<ActivationInfo::hidden | ActivationInfo::slope_from_output>::names;
 
 // Within these, the size of a layout cannot overflow.
 constexpr Index most_layers = 100, most_units = 1 << 20, most_delay = 1 << 14;
@@ -28,7 +29,7 @@ struct SequenceState {
 
   bool classifies() const { return targets.size() == 0; }
   /// Turns the output units' net inputs, in place, into probabilities or raw targets.
-  void respond(View<T> net) const;
+  void to_predictions(View<T> net) const;
 
   Weights raw_weights(const Scaling& input) const;
   void set_raw_weights(const Weights& weights, const Scaling& input);

@@ -9,8 +9,7 @@ Stream<T>::Stream(std::shared_ptr<const SequenceState<T>> model, Scaling input)
     : model_(std::move(model)),
       input_(std::move(input)),
       state_(1, model_->stack.state_size()),
-      answer_(model_->stack.structure().n_outputs),
-      pooled_(1, model_->stack.top_size()) {
+      answer_(model_->stack.structure().n_outputs) {
   step(input_.mean());  // Grows the scratch to all that a step needs.
   reset();
 }
@@ -25,7 +24,6 @@ Stream<T>::~Stream() = default;
 template <class T>
 void Stream<T>::reset() {
   std::fill(state_.begin(), state_.end(), T(0));
-  std::fill(pooled_.begin(), pooled_.end(), 0.0);
   steps_ = 0;
 }
 
@@ -46,14 +44,9 @@ const Array<T>& Stream<T>::step(const Table& x) {
   const View<T> inputs = gather<T>(row, Range{0, 1}, input_, scratch_, Missing::refuse, "x");
   const Span so_far{0, 0, ++steps_};
   const Window window({&so_far, 1}, {steps_ - 1, 1}, scratch_);
-  View<T> features =
-      stack.forward(parameters, window, inputs, state_.view(), scratch_)[stack.depth() - 1].outputs;
-  if (!stack.per_step()) {
-    stack.pool(window, features, pooled_.view());
-    features = stack.summary({&so_far, 1}, pooled_.view(), scratch_);
-  }
-  const View<T> net = stack.read_out(parameters, features, scratch_);
-  model_->respond(net);
+  const View<T> net =
+      stack.output(stack.forward(parameters, window, inputs, state_.view(), scratch_));
+  model_->to_predictions(net);
   std::copy_n(net.data, net.cols, answer_.data());
   return answer_;
 }

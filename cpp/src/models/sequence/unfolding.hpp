@@ -27,33 +27,22 @@ class Unfolding {
         noise_(noise) {}
 
   /// Writes to the rows of `out` that belong to the group's sequences or counted steps.
-  void answer(Group group, View<T> out) const;
+  void predict(Group group, View<T> out) const;
   /// Only moves `state` to the spans' ends.
   void advance(Group group, View<T> state) const;
   /// The weighted loss of spans that start in `state`, which moves to their ends.
   double loss(Group group, View<T> state) const;
-  /// The same, and adds its exact gradient.
-  double learn(Group group, View<T> state, const Backward<T>& back) const;
+  /// The same, and adds its exact gradient. `norms` is as for `Stack::backward`.
+  double learn(Group group, View<T> state, const Backward<T>& back, View<T> norms = {}) const;
 
  private:
-  using Visit = FunctionRef<void(const Window&, View<const T>)>;
-  struct Judged {
-    double loss;
-    View<T> deltas;
-  };
+  using Visit = FunctionRef<void(const Window&, View<T>)>;
 
   const LayerTrace<T>* run(const Window& window, View<T> state) const;
-  View<const T> top(const LayerTrace<T>* traces) const {
-    return traces[stack_.depth() - 1].outputs;
-  }
-  /// Shows `visit` the top layer's outputs in each window of `steps`.
+  /// Shows `visit` the output units' net inputs in each window of `steps`.
   void sweep(Group group, Range steps, View<T> state, Visit visit) const;
-  View<double> empty_pool(Group group) const;
-  View<T> summarise(Group group, View<T> state) const;
-
-  Judged judge(View<const T> features, Selection target_rows, const T* weights) const;
-  Judged judge_steps(Group group, const Window& window, View<const T> outputs) const;
-  Judged judge_sequences(Group group, View<const T> summary) const;
+  /// The weighted loss of a window, whose net inputs become deltas.
+  double window_loss(const Window& window, View<T> net) const;
 
   const SequenceState<T>& model_;
   const Stack<T>& stack_;

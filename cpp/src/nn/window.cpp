@@ -1,4 +1,4 @@
-#include "models/sequence/window.hpp"
+#include "nn/window.hpp"
 
 #include <tuple>
 
@@ -10,8 +10,8 @@ void sort_longest_first(std::vector<Span>& spans) {
   });
 }
 
-Window::Window(Group group, Range range, Workspace& scratch)
-    : first_step(range.first), steps(group[0].part(range).steps) {
+Window::Window(Group spans, Range range, Workspace& scratch)
+    : group(spans), first_step(range.first), steps(group[0].part(range).steps) {
   Index* const counts = scratch.take<Index>(group.count);
   Index total = 0;
   for (; width < group.count && group[width].steps > first_step; ++width)

@@ -35,6 +35,7 @@ void sort_longest_first(std::vector<Span>& spans);
 /// Some steps of a group, packed: first step 0 of every span, then step 1 of those that have one,
 /// and so on. No row is padding, and the spans still running at a step are always the leading ones.
 struct Window {
+  Group group;
   Index first_step = 0;
   Index steps = 0;
   Index width = 0;                    ///< The spans that reach it.
@@ -42,11 +43,14 @@ struct Window {
   const Index* starts = nullptr;      ///< The first row of each step, and then the number of rows.
   const RowId* table_rows = nullptr;  ///< Where each row comes from.
 
-  Window(Group group, Range range, Workspace& scratch);
+  Window(Group spans, Range range, Workspace& scratch);
 
   Index size() const { return starts[steps]; }
   Range step(Index t) const { return {starts[t], starts[t + 1] - starts[t]}; }
   Selection selection() const { return {table_rows, size()}; }
+  /// Whether a span has no steps after this window.
+  bool ends(Index span) const { return group[span].steps <= first_step + steps; }
+  bool is_last() const { return ends(0); }
   Index last_row(Index span) const { return starts[lengths[span] - 1] + span; }
 
   /// Calls `body(row, span, step)` on every row; `step` counts from the start of the span.

@@ -1,23 +1,17 @@
-// A stack of fully connected layers inside a parameter vector. It holds no values itself, so any
-// model can use one: the MLP, the autoencoder, NARX, and the experts and their gate.
+// A chain of row layers inside a parameter vector. It holds no values itself, so any model can use
+// one: the MLP, the autoencoder, NARX, the experts and their gate, and a user's `Sequential`.
 #pragma once
 
 #include <cstdint>
-#include <ncfast/activation.hpp>
-#include <ncfast/workspace.hpp>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "base/random.hpp"
-#include "train/objective.hpp"
+#include "data/rows.hpp"
+#include "kernels/one_row.hpp"
+#include "nn/layer.hpp"
 
 namespace ncfast {
-
-struct Layer {
-  Segment weights;  ///< (inputs, units)
-  Segment biases;   ///< (1, units)
-  Activation activation;
-};
 
 /// What a pass leaves behind for a block of rows, in scratch memory. Level 0 is the input, and
 /// level l the output of layer l - 1.
@@ -35,9 +29,10 @@ class Trace {
 
   View<T> values(Index level) const { return levels_[level].values.slice(rows_); }
   View<T> deltas(Index level) const { return levels_[level].deltas.slice(rows_); }
-  /// Kept only where they do not follow from the values: for Gaussian units and under dropout.
-  bool has_slopes(Index level) const { return levels_[level].slopes.data != nullptr; }
-  View<T> slopes(Index level) const { return levels_[level].slopes.slice(rows_); }
+  /// Empty where they follow from the values.
+  View<T> slopes(Index level) const {
+    return levels_[level].slopes.data ? levels_[level].slopes.slice(rows_) : View<T>{};
+  }
 
   View<T> input() const { return values(0); }
   /// The last layer's net inputs, which the caller replaces by deltas before going backward.
@@ -57,7 +52,7 @@ struct Dropout {
 
 enum class Purpose { prediction, training, training_with_dropout };
 
-/// The last layer is linear: its activation belongs with the loss, in a `Criterion`.
+/// The last layer is linear: its activation belongs with the loss, in an `OutputLoss`.
 template <class T>
 class Network {
  public:
@@ -68,15 +63,19 @@ class Network {
   Network(Layout<T>& layout, const std::string& prefix, const std::vector<Index>& sizes,
           const std::vector<Activation>& activations, const std::vector<double>& rates = {});
 
-  const std::vector<Layer>& layers() const { return layers_; }
+  /// Adds a layer that takes the outputs of the last one.
+  void add(std::shared_ptr<const RowLayer<T>> layer);
+  void add_dense(Layout<T>& layout, const std::string& prefix, Index inputs, Index units,
+                 Activation f, double rate = 1);
+
+  const RowLayer<T>& layer(Index l) const { return *layers_[l]; }
+  const RowLayer<T>& last() const { return *layers_.back(); }
   Index depth() const { return length(layers_); }
-  Index size(Index level) const {
-    return level == 0 ? layers_.front().weights.rows : layers_[level - 1].weights.cols;
-  }
+  Index size(Index level) const { return level == 0 ? layer(0).inputs : layer(level - 1).units; }
   /// For one row, forward only. Training costs three times as much.
   double work_per_row() const { return work_per_row_; }
 
-  /// Uniform in [-range, range]; by default Glorot and Bengio's range for each layer.
+  /// Uniform in [-range, range]; by default each layer has its own rule.
   void initialise(T* parameters, Random& random, std::optional<double> range = {}) const;
 
   Trace<T> trace(Index rows, Purpose purpose, Workspace& scratch) const {
@@ -91,6 +90,23 @@ class Network {
   void forward(const T* parameters, const Trace<T>& trace, const Dropout& dropout = {}) const {
     forward(parameters, trace, {0, depth()}, dropout);
   }
+  /// The last layer's net inputs for some rows of `x`. A table of one row takes a faster path,
+  /// which rounds differently.
+  View<T> net_inputs(const T* parameters, const Table& x, Selection rows, const Scaling& input,
+                     Workspace& scratch) const {
+    if (x.rows > 1 || one_row_layers_.size() != layers_.size()) {
+      const Trace<T> block = trace(rows.count, Purpose::prediction, scratch);
+      gather(x, rows, input, block.input());
+      forward(parameters, block);
+      return block.output();
+    }
+    const Index room = padded<T>(widest_);
+    T* values = scratch.take<T>(2 * room);
+    gather(x, rows, input, View<T>{values, 1, one_row_layers_.front().inputs, room});
+    return {kernels<OneRowKernels<T>>().forward(one_row_layers_.data(), depth(), parameters, values,
+                                                values + room),
+            1, one_row_layers_.back().units, room};
+  }
   /// From deltas in `trace.output()` down to those of the first hidden level.
   void backward(const T* parameters, const Trace<T>& trace) const;
   /// One level further: the derivative by the inputs, into the padded `out`.
@@ -98,15 +114,17 @@ class Network {
 
   // After `backward`:
 
-  void add_gradient(const Trace<T>& trace, T* gradient) const;
+  void add_gradient(const T* parameters, const Trace<T>& trace, T* gradient) const;
   /// Applies a step to share `part` of `parts` of each layer's weights, with no gradient stored.
   void descend(const Trace<T>& trace, const Step<T>& step, T* parameters, Index part = 0,
                Index parts = 1) const;
   /// Writes each row's own gradient to its row of `rows`, in this network's packed columns.
-  void row_gradients(const Trace<T>& trace, View<double> rows) const;
+  void row_gradients(const T* parameters, const Trace<T>& trace, View<double> rows) const;
 
  private:
-  std::vector<Layer> layers_;
+  std::vector<std::shared_ptr<const RowLayer<T>>> layers_;
+  std::vector<OneRowLayer> one_row_layers_;  ///< The dense ones, as the one-row kernel takes them.
+  Index widest_ = 0;
   double work_per_row_ = 0;
 };
 
