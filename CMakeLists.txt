@@ -32,6 +32,21 @@ function(ncfast_internal target)
                                              CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
+# With CMAKE_UNITY_BUILD, which pip sets, the sources of a folder are compiled as one, and share
+# their parsing and their templates. Private names must therefore differ within a folder.
+function(ncfast_unite_folders target)
+  # Relative paths let ccache serve several checkouts.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  # GCC takes an included source for a header, whose types should not be private.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${ncfast_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/src/kernels/isa/*.cpp)
 list(REMOVE_ITEM sources ${kernel_sources})
@@ -39,6 +54,7 @@ list(REMOVE_ITEM sources ${kernel_sources})
 add_library(ncfast STATIC ${sources})
 add_library(ncfast::ncfast ALIAS ncfast)
 ncfast_internal(ncfast)
+ncfast_unite_folders(ncfast ${sources})
 target_include_directories(ncfast PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(ncfast SYSTEM PRIVATE ${NCFAST_JSON_INCLUDE_DIR})
@@ -54,6 +70,11 @@ function(ncfast_add_kernels isa vector_bytes)
   target_compile_definitions(ncfast_${isa} PRIVATE NCFAST_KERNEL_ISA=${isa}
                                                    NCFAST_VECTOR_BYTES=${vector_bytes})
   target_compile_options(ncfast_${isa} PRIVATE -O3 -ffp-contract=fast -Wno-psabi ${ARGN})
+  # Uniting the kernels would change what is inlined, so under pip they share only their parsing.
+  set_target_properties(ncfast_${isa} PROPERTIES UNITY_BUILD OFF)
+  if(SKBUILD)
+    target_precompile_headers(ncfast_${isa} PRIVATE cpp/src/kernels/isa/simd.hpp)
+  endif()
   target_sources(ncfast PRIVATE $<TARGET_OBJECTS:ncfast_${isa}>)
 endfunction()
 
@@ -70,6 +91,7 @@ endif()
 if(NCFAST_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  set_target_properties(ncfast_tests PROPERTIES UNITY_BUILD OFF)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)

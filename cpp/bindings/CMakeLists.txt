@@ -4,6 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 ncfast_internal(_core)
+ncfast_unite_folders(_core ${binding_sources})
 target_link_libraries(_core PRIVATE ncfast)
 target_compile_definitions(_core PRIVATE NCFAST_VERSION="${PROJECT_VERSION}")
 # Bindings only convert and call; optimising them further would double their build time.

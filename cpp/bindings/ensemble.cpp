@@ -5,7 +5,7 @@
 #include "binding.hpp"
 #include "choices.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::ensemble_bindings {
 namespace {
 
 template <class M, class Base>
@@ -56,4 +56,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::ensemble_bindings

@@ -2,7 +2,7 @@
 
 #include "binding.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::kmeans_bindings {
 namespace {
 
 template <class T>
@@ -23,4 +23,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::kmeans_bindings

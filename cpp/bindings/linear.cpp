@@ -4,7 +4,7 @@
 
 #include "binding.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::linear_bindings {
 namespace {
 
 template <class T>
@@ -64,4 +64,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::linear_bindings

@@ -3,7 +3,7 @@
 #include "binding.hpp"
 #include "choices.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::lvq_bindings {
 namespace {
 
 template <class T>
@@ -23,4 +23,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::lvq_bindings

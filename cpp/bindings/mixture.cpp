@@ -4,7 +4,7 @@
 #include "models/mixture/gaussians.hpp"
 #include "train/names.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::mixture_bindings {
 namespace {
 
 Record parameters_record(const MixtureParameters& parameters) {
@@ -66,4 +66,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::mixture_bindings

@@ -4,7 +4,7 @@
 #include "choices.hpp"
 #include "models/mlp/state.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::mlp_bindings {
 namespace {
 
 Record structure_record(const MlpStructure& structure) {
@@ -56,4 +56,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::mlp_bindings

@@ -3,7 +3,7 @@
 #include "binding.hpp"
 #include "choices.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::narx_bindings {
 namespace {
 
 using Pairs = std::vector<std::pair<Table, Table>>;
@@ -59,4 +59,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::narx_bindings

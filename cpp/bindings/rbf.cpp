@@ -3,7 +3,7 @@
 #include "binding.hpp"
 #include "models/rbf/state.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::rbf_bindings {
 namespace {
 
 template <class M, class Base>
@@ -34,4 +34,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::rbf_bindings

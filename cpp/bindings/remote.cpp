@@ -8,7 +8,7 @@
 #include "binding.hpp"
 #include "data/classes.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::remote_bindings {
 namespace {
 
 // Python's `ask(request, add)` carries the requests.
@@ -92,4 +92,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::remote_bindings

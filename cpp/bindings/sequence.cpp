@@ -5,7 +5,7 @@
 #include "choices.hpp"
 #include "models/sequence/state.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::sequence_bindings {
 namespace {
 
 template <class M>
@@ -77,4 +77,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::sequence_bindings

@@ -4,7 +4,7 @@
 #include "models/som/lattice.hpp"
 #include "train/names.hpp"
 
-namespace ncfast::python {
+namespace ncfast::python::som_bindings {
 namespace {
 
 Record structure_record(const SomStructure& structure) {
@@ -39,4 +39,4 @@ const Family family([](py::module_& module) {
 });
 
 }  // namespace
-}  // namespace ncfast::python
+}  // namespace ncfast::python::som_bindings

@@ -11,7 +11,7 @@
 namespace ncfast {
 namespace {
 
-const Names rule_names{"hebb", "oja", "sanger", "wta"};
+const Names hebbian_rule_names{"hebb", "oja", "sanger", "wta"};
 constexpr Rule kernel_rules[] = {Rule::hebb, Rule::oja, Rule::sanger, Rule::wta};
 
 Index count_units(const HebbianOptions& options, Index features) {
@@ -57,7 +57,7 @@ void initialise(const HebbianOptions& options, const Dataset& data, const Scalin
 void HebbianOptions::describe(Fields& fields) {
   OnlineOptions::describe(fields);
   fields.automatic("n_components", n_components, size_bounds);
-  fields.plain("rule", rule, rule_names);
+  fields.plain("rule", rule, hebbian_rule_names);
   fields.automatic("learning_rate", learning_rate, above(0));
   fields.plain("center", center);
   fields.optional("init", init);
@@ -172,7 +172,7 @@ void HebbianNetwork<T>::choose(const Table& x, Selection rows, int* out, Workspa
 
 template <class T>
 void HebbianNetwork<T>::write_state(Record& record) const {
-  record.set_text("rule", name_of(state_->rule, rule_names));
+  record.set_text("rule", name_of(state_->rule, hebbian_rule_names));
   state_->layer.write(record, "output");
   record.set_child("training", state_->learner.record());
 }
@@ -180,7 +180,7 @@ void HebbianNetwork<T>::write_state(Record& record) const {
 template <class T>
 void HebbianNetwork<T>::read_state(const Record& record) {
   const Index features = this->n_features();
-  State read{HebbianRule(read_choice(record, "rule", rule_names)),
+  State read{HebbianRule(read_choice(record, "rule", hebbian_rule_names)),
              Affine<T>::read(record, "output", features),
              {}};
   read.learner = Learner<T>::read(record.child("training"), read.layer.units(), features);
