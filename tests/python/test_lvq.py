@@ -1,4 +1,4 @@
-"""LVQ: each rule against its twin, its starts, gaps, streams, probabilities and picture."""
+"""LVQ: each rule against its twin, its starts, missing values, streams, probabilities and picture."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_equal
+from scipy.special import rel_entr
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
@@ -24,8 +25,11 @@ def blobs(rows, features=5, classes=3, gap=2.5, seed=0):
     return rng.normal(size=(rows, features)) + gap * np.eye(classes, features)[y], y
 
 
-def with_gaps(X, share=0.1):
-    return np.where(np.random.default_rng(1).random(X.shape) < share, np.nan, X)
+def with_missing(X, share=0.1):
+    """No row loses all its cells, as a fit would skip it."""
+    missing = np.random.default_rng(1).random(X.shape) < share
+    missing[missing.all(axis=1), 0] = False
+    return np.where(missing, np.nan, X)
 
 
 def start_for(X, y, each):
@@ -37,7 +41,7 @@ def start_for(X, y, each):
 def test_kohonens_rules_match_their_twins(rule, share):
     X, y = blobs(150, 7)
     start, labels = start_for(X, y, 6)
-    X = with_gaps(X, share)
+    X = with_missing(X, share)
     settings = {"standardize": False, "shuffle": False, "learning_rate_init": 0.1, "max_iter": 3}
     model = LVQClassifier(rule, init=start, **settings).fit(X, y)
     assert_allclose(model.prototypes_, twin.kohonen(rule, X, y, start, labels, 0.1, 3), atol=1e-10)
@@ -50,7 +54,7 @@ def test_kohonens_rules_match_their_twins(rule, share):
 def test_gradient_rules_descend_their_twins_cost(rule, rank, share):
     X, y = blobs(60)
     start, labels = start_for(X, y, 2)
-    X, weights = with_gaps(X, share), np.random.default_rng(2).uniform(0.5, 2, 60)
+    X, weights = with_missing(X, share), np.random.default_rng(2).uniform(0.5, 2, 60)
     model = LVQClassifier(rule, init=start, n_components=rank, solver="sgd", momentum=0)
     model.set_params(learning_rate_init=0.5, batch_size=60, max_iter=1, warm_start=True)
     model.fit(X, y, weights)
@@ -80,7 +84,7 @@ def test_the_attributes_reproduce_the_predictions(rule):
     X, y = blobs(400)
     X = X * [1, 10, 100, 0.1, 1] + 50
     model = LVQClassifier(rule, prototypes_per_class=(30, 3, 20), random_state=0).fit(X, y)
-    rows = with_gaps(X, 0.15)
+    rows = with_missing(X, 0.15)
     v = np.nan_to_num(rows[:, None] - model.prototypes_) / model.input_scale_
     distances = np.einsum("nki,ij,nkj->nk", v, model.relevance_matrix_, v)
     assert_equal(np.bincount(model.prototype_labels_), [30, 3, 20])
@@ -88,7 +92,8 @@ def test_the_attributes_reproduce_the_predictions(rule):
     assert_equal(model.predict(rows), model.predict_proba(rows).argmax(axis=1))
     whole = ~np.isnan(rows).any(axis=1)
     images = model.transform(rows[whole])[:, None] - model.transform(model.prototypes_)
-    assert_allclose(np.square(images).sum(axis=2), 5 * distances[whole])
+    # A prototype may lie on a row, at a distance that is all rounding.
+    assert_allclose(np.square(images).sum(axis=2), 5 * distances[whole], atol=1e-24)
     assert_allclose(model.relevances_, np.diag(model.relevance_matrix_))
     assert model.relevances_.sum() == pytest.approx(1)
 
@@ -103,10 +108,11 @@ def test_gmlvq_finds_the_features_that_matter():
 @pytest.mark.parametrize("rule", RULES)
 def test_a_tenth_of_the_cells_missing_costs_little(rule):
     (X, y), test = blobs(600), blobs(2000, seed=1)
-    whole, gappy = (LVQClassifier(rule, random_state=0).fit(it, y) for it in (X, with_gaps(X)))
-    assert np.isfinite(gappy.prototypes_).all()
-    assert gappy.score(*test) > whole.score(*test) - 0.02
-    assert whole.score(*test) > 0.9
+    whole, holed = (LVQClassifier(rule, random_state=0).fit(it, y) for it in (X, with_missing(X)))
+    assert np.isfinite(holed.prototypes_).all()
+    assert holed.score(*test) > whole.score(*test) - 0.02
+    best_possible = np.mean(test[0][:, :3].argmax(axis=1) == test[1])
+    assert whole.score(*test) > best_possible - 0.045
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -139,9 +145,11 @@ def test_a_row_of_nan_is_skipped_and_answered_from_the_priors():
 def test_probabilities_are_close_to_the_true_ones(rule):
     X, y = blobs(3000, gap=1.5)
     model = LVQClassifier(rule, prototypes_per_class=1, random_state=0).fit(X, y)
-    for rows in (X, with_gaps(X)):
+    for rows in (X, with_missing(X)):
         odds = np.exp(1.5 * np.nan_to_num(rows[:, :3], nan=0.75))
-        assert np.abs(model.predict_proba(rows) - odds / odds.sum(1, keepdims=True)).mean() < 0.05
+        true = odds / odds.sum(axis=1, keepdims=True)
+        lost, information = (rel_entr(true, it).sum() for it in (model.predict_proba(rows), 1 / 3))
+        assert lost < 0.1 * information
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -249,7 +257,7 @@ def penguins():
     return frame.assign(species=np.array(["Adelie", "Chinstrap", "Gentoo"])[kinds])
 
 
-def test_a_frame_with_gaps_goes_to_a_map_four_pictures_and_a_classifier_in_ten_lines():
+def test_a_frame_with_missing_goes_to_a_map_four_pictures_and_a_classifier_in_ten_lines():
     frame = penguins()
 
     X, y = frame.drop(columns="species"), frame["species"]
@@ -269,13 +277,16 @@ def test_a_frame_with_gaps_goes_to_a_map_four_pictures_and_a_classifier_in_ten_l
 
 
 def test_wide_data_gets_few_prototypes_by_default():
-    training, test = blobs(300, 400, gap=5), blobs(500, 400, gap=5, seed=1)
-    model, crowded = (
-        LVQClassifier(prototypes_per_class=count, random_state=0).fit(*training)
-        for count in ("auto", 5)
-    )
-    assert len(model.prototypes_) == 3
-    assert model.score(*test) > crowded.score(*test)
+    test, gains = blobs(2000, 400, gap=5, seed=8), []
+    for seed in range(8):  # The gain is about one point, and so is its spread between samples.
+        training = blobs(300, 400, gap=5, seed=seed)
+        model, crowded = (
+            LVQClassifier(prototypes_per_class=count, random_state=0).fit(*training)
+            for count in ("auto", 5)
+        )
+        assert len(model.prototypes_) == 3
+        gains.append(model.score(*test) - crowded.score(*test))
+    assert np.mean(gains) > 0
 
 
 def test_a_warm_start_follows_a_new_number_of_prototypes():

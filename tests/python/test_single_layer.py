@@ -26,6 +26,13 @@ def blobs(rng, rows, features, classes, spread=1.0):
     return spread * rng.normal(size=(classes, features))[y] + rng.normal(size=(rows, features)), y
 
 
+def spaced_blobs(rng, rows, features, distance):
+    """Three classes whose overlap, unlike that of `blobs`, does not depend on the seed."""
+    y = rng.permutation(rows) % 3
+    axes = np.linalg.qr(rng.normal(size=(features, 3)))[0].T
+    return distance / np.sqrt(2) * axes[y] + rng.normal(size=(rows, features)), y
+
+
 def weights_of(model):
     return np.column_stack([model.coef_, model.intercept_])
 
@@ -75,7 +82,7 @@ def test_classes_in_a_line_are_separated(rng, multiclass):
 
 @pytest.mark.parametrize("multiclass", SCHEMES)
 def test_overlapping_classes_end_the_fit_early_and_lose_little(rng, multiclass):
-    X, y = blobs(rng, 6000, 5, 3)
+    X, y = spaced_blobs(rng, 6000, 5, 3)
     train, test = (X[:1000], y[:1000]), (X[1000:], y[1000:])
     model = Perceptron(multiclass=multiclass, random_state=0).fit(*train)
     patient = Perceptron(multiclass=multiclass, random_state=0, max_iter=2000).fit(*train)
@@ -234,7 +241,7 @@ def test_winner_take_all_finds_cluster_means(rng):
 
 
 def test_streams_that_start_with_one_row_learn_raw_units(rng):
-    Z, labels = blobs(rng, 1500, 4, 3, 3)
+    Z, labels = spaced_blobs(rng, 1500, 4, 7)
     X, y = Z * [1e-3, 1, 100, 1e4] + 1e4, Z @ [1, 2, 3, 4] * 1e3 + 1e6
     perceptron, regressor = Perceptron(random_state=0), SingleLayerRegressor(random_state=0)
     hebbian = HebbianNetwork(1, random_state=0)

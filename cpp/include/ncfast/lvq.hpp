@@ -56,8 +56,8 @@ struct LvqState;
 ///
 /// A class's probability falls as a power of the distance to its nearest prototype, with an
 /// exponent that is fitted to the training rows. `transform` gives coordinates in which the model's
-/// distance is Euclidean, with gaps filled from the winner; for `gmlvq`, the most relevant come
-/// first.
+/// distance is Euclidean, with missing values filled from the winner; for `gmlvq`, the most
+/// relevant come first.
 template <class T>
 class LvqClassifier : public WithOptions<LvqClassifier<T>, Classifier<T>, LvqOptions> {
  public:

@@ -29,7 +29,7 @@ enum class Rule {
 /// A block of rows to learn from, in order. Views are padded with zeros. A bias is the weight of
 /// a last input that is always 1.
 template <class T>
-struct Lesson {
+struct RuleBatch {
   Rule rule = Rule::delta;
   Activation activation = Activation::identity;
   T rate = 0;
@@ -62,7 +62,7 @@ struct Lesson {
 template <class T>
 struct LinearKernels {
   /// Applies the rule to each row in turn. Returns the summed loss, each row's before its update.
-  double (*learn)(const Lesson<T>& lesson);
+  double (*learn)(const RuleBatch<T>& batch);
   /// Subtracts from each row the origin of its class, adds it with its weight to the class's
   /// sums, and leaves it times the root of that weight. `weights` may be null.
   void (*center_by_class)(View<T> rows, const int* codes, const T* weights, View<const T> origins,

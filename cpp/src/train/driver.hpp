@@ -21,18 +21,25 @@ struct Pass {
   double loss = 0;
   const char* stop_reason = nullptr;  ///< Ends the run, if not null.
   bool converged = true;              ///< Whether that is a good ending.
+  /// For a model that has converged when it is at rest, whatever its loss does: whether this pass
+  /// moved it by more than the tolerance.
+  std::optional<bool> moved = {};
 };
 
 /// The steps that a model supplies. Only `pass` is required.
 struct Loop {
   /// Makes one pass, given the number done so far in this run.
   std::function<Pass(Index)> pass;
-  /// Turns on early stopping: the loss on held-out data.
+  /// Set by `stop_early`: the loss on held-out data.
   std::function<double()> validation_loss;
   /// With early stopping: set the model aside, and go back to what was set aside.
   std::function<void()> keep, restore;
   /// Called when progress stops. True means that something was changed, so the run goes on.
   std::function<bool()> on_plateau;
+  /// A number that stays the same from the end of one run to the start of the next if the rows do,
+  /// such as the loss on some of them. A warm start then goes on with the convergence test. Not
+  /// needed if the loss never rises, as a rise then shows that the rows have changed.
+  std::function<double()> signature;
   /// The tolerance is relative to |loss|, but to no less than this: for losses that tend to zero.
   double loss_floor = 0;
 };
@@ -44,6 +51,9 @@ class Driver {
   Driver(const IterativeOptions& options, Limits automatic, bool one_pass = false);
 
   const Limits& limits() const { return limits_; }
+
+  /// Whether `loop` takes up an unfinished run on the same rows, so that its solver's state holds.
+  bool resumes(const Loop& loop, const Report& report) const;
 
   /// Runs `loop` until it stops, adding to `report`. Throws if the loss is not finite.
   void run(const Loop& loop, Report& report);
@@ -67,6 +77,7 @@ class Driver {
 
   const IterativeOptions& options_;
   Limits limits_;
+  bool one_pass_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Index restart_ = 0;
   bool halted_ = false;

@@ -70,7 +70,7 @@ class DecayedLoss final : public Problem {
     const Index size = hessian.rows();
     const double decay = choices_.alpha / total_;
     for (Index i = 0; i < size; ++i) hessian(i, i) += 1e-3 * decay + 1e-12 * hessian(i, i);
-    if (!cholesky(hessian.view())) return choices_.alpha *= 2, point = at(point.weights), 2;
+    if (!cholesky(hessian.view())) return scale_alpha(2, point);
     PaddedMatrix<double> root(size, size);
     invert_upper(hessian.view(), root.view());
     double gamma = 0;
@@ -89,13 +89,16 @@ class DecayedLoss final : public Problem {
               std::max(residuals - gamma, 0.05 * residuals);
     }
     const double wanted = std::clamp(gamma * noise / (squares + 1e-300), 1e-13 * total_, total_);
-    const double factor = std::clamp(wanted / choices_.alpha, 0.1, 3.0);
+    return scale_alpha(std::clamp(wanted / choices_.alpha, 0.1, 3.0), point);
+  }
+
+ private:
+  double scale_alpha(double factor, Point& point) {
     choices_.alpha *= factor;
     point = at(point.weights);
     return factor;
   }
 
- private:
   Buffer<double> sum(const Vector& weights, bool with_gradient) {
     ++evaluations_;
     layout_.unpack(weights.data(), values_.data());
@@ -140,6 +143,8 @@ void train_on_full_batch(SettledFit<T> fit, Parameters<T>& parameters, Report& r
   DecayedLoss<T> problem(fit.objective, choices);
   Vector weights(parameters.layout.count());
   parameters.layout.pack(parameters.data(), weights.data());
+  const std::shared_ptr<const Checkpoint> saved = std::exchange(parameters.checkpoint, nullptr);
+  if (saved && !saved->rounding.empty()) weights += map(saved->rounding);
   Point point = problem.at(std::move(weights));
   require(std::isfinite(point.loss), "the loss overflows before training; use standardize=True");
 
@@ -149,10 +154,22 @@ void train_on_full_batch(SettledFit<T> fit, Parameters<T>& parameters, Report& r
   const auto alpha_moves = [&] { return std::abs(std::log(alpha_change)) > 0.02; };
   std::unique_ptr<Optimiser> optimiser = make_optimiser(choices.solver);
   fit.loop.on_plateau = alpha_moves;
+  fit.loop.signature = [&] { return point.loss; };
+  Index earlier = 0;
+  if (saved && fit.driver.resumes(fit.loop, report)) {
+    optimiser->restore(*saved);
+    if (fit.evidence) alpha_change = saved->alpha_change;
+    earlier = report.n_iter;
+  }
+  // Short warm fits add up to a long one, so they do not each end on an estimate.
+  const Index max_iter = fit.driver.limits().max_iter;
+  const bool ends_on_estimate = !fit.options.warm_start || max_iter > period;
   fit.loop.pass = [&](Index done) -> Pass {
     const bool moved = optimiser->advance(problem, point);
-    const bool last = done + 1 == fit.driver.limits().max_iter;
-    if (fit.evidence && (!moved || last || (done > period && (done + 1) % period == 0))) {
+    const Index passes = earlier + done + 1;
+    const bool due =
+        (passes > period && passes % period == 0) || (ends_on_estimate && done + 1 == max_iter);
+    if (fit.evidence && (!moved || due)) {
       alpha_change = problem.update_alpha(point);
       if (choices.solver != Solver::lm) optimiser = make_optimiser(choices.solver);
     }
@@ -162,6 +179,13 @@ void train_on_full_batch(SettledFit<T> fit, Parameters<T>& parameters, Report& r
     return {point.loss, max_fun && problem.evaluations() >= *max_fun ? "max_fun" : nullptr, false};
   };
   fit.driver.run(fit.loop, report);
+  if (!report.patience) return;
+
+  Checkpoint checkpoint = optimiser->save();
+  checkpoint.alpha_change = alpha_change;
+  if constexpr (std::is_same_v<T, float>)
+    for (const double weight : point.weights) checkpoint.rounding.push_back(weight - T(weight));
+  parameters.checkpoint = std::make_shared<const Checkpoint>(std::move(checkpoint));
 }
 
 template void train_on_full_batch(SettledFit<float>, Parameters<float>&, Report&);

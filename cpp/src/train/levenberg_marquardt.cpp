@@ -36,6 +36,9 @@ class LevenbergMarquardt : public Optimiser {
     return false;
   }
 
+  Checkpoint save() const override { return {damping_}; }
+  void restore(const Checkpoint& saved) override { damping_ = saved.scalar; }
+
   double damping_ = 0;
 };
 

@@ -45,7 +45,10 @@ double parabolic_search(Problem& problem, Point& point, const Vector& direction,
       b.step - ((b.step - a.step) * left - (b.step - c.step) * right) / (2 * (left - right));
   if (std::isfinite(vertex)) {
     Point there = problem.at(point.weights + vertex * direction);
-    if (there.loss <= b.loss) return point = std::move(there), vertex;
+    if (there.loss <= b.loss) {
+      point = std::move(there);
+      return vertex;
+    }
   }
   point = problem.at(point.weights + b.step * direction);
   return b.step;

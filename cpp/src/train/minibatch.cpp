@@ -40,6 +40,7 @@ class MinibatchSolver {
   double run(Report& report) {
     Loop loop = fit_.loop;
     loop.pass = [&](Index done) { return epoch(done); };
+    loop.signature = [&] { return probe_loss(); };
     if (fit_.schedule == Schedule::adaptive)
       loop.on_plateau = [&] {
         if (p_.rate_factor * p_.choices.learning_rate_init <= 1e-6) return false;
@@ -148,36 +149,13 @@ class MinibatchSolver {
 
 template <class T>
 void train_on_minibatches(SettledFit<T> fit, Parameters<T>& parameters, Report& report) {
-  constexpr int most_attempts = 10;
-  Parameters<T> start = parameters;
-  const Report history = report;
-  struct Run {
-    double loss;
-    Parameters<T> parameters;
-    Report report;
-  };
-  // The first rate that does not diverge may still be far too high, above all when clipping or
-  // bounded units hide it. So after a divergence the rate keeps falling while that helps.
-  std::optional<Run> best;
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+  retry_at_lower_rates(parameters, report, [&]() -> std::optional<double> {
     try {
-      const double loss = MinibatchSolver<T>(fit, parameters).run(report);
-      if (attempt == 0) return;
-      if (best && loss >= best->loss) break;
-      best = Run{loss, parameters, report};
-      if (report.halted()) break;
+      return MinibatchSolver<T>(fit, parameters).run(report);
     } catch (const Diverged&) {
-      if (best) break;
+      return std::nullopt;
     }
-    start.rate_factor /= 10;
-    parameters = start;
-    report = history;
-  }
-  require(best.has_value(),
-          "the fit diverged at learning_rate_init=", start.choices.learning_rate_init,
-          " and at rates down to a billionth of it; use standardize=True or a lower rate");
-  parameters = std::move(best->parameters);
-  report = std::move(best->report);
+  });
 }
 
 template void train_on_minibatches(SettledFit<float>, Parameters<float>&, Report&);

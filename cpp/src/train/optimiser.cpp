@@ -6,9 +6,12 @@
 #include <deque>
 
 #include "train/line_search.hpp"
+#include "train/rprop.hpp"
 
 namespace ncfast {
 namespace {
+
+std::vector<double> stored(const Vector& vector) { return {vector.begin(), vector.end()}; }
 
 // A first step of at most unit length.
 double cautious_step(const Point& point) { return 1 / std::max(1.0, point.gradient.norm()); }
@@ -27,6 +30,9 @@ class SteepestDescent : public Optimiser {
     return step_ > 0;
   }
 
+  Checkpoint save() const override { return {step_}; }
+  void restore(const Checkpoint& saved) override { step_ = saved.scalar; }
+
   double step_ = 0;
 };
 
@@ -42,6 +48,15 @@ class ConjugateGradients : public Optimiser {
     if (fall_ == 0) return !fresh && advance(problem, point);
     conjugate(direction_, point.gradient, previous);
     return true;
+  }
+
+  Checkpoint save() const override {
+    return fall_ == 0 ? Checkpoint() : Checkpoint{fall_, {stored(direction_)}};
+  }
+  void restore(const Checkpoint& saved) override {
+    if (saved.vectors.empty()) return;
+    fall_ = saved.scalar;
+    direction_ = map(saved.vectors[0]);
   }
 
   Vector direction_;
@@ -65,7 +80,7 @@ class ScaledConjugateGradients : public Optimiser {
       Point there = problem.at(point.weights + step * direction_);
       const double agreement = 2 * (point.loss - there.loss) / (step * descent);
       if (!(agreement > 0)) continue;
-      if (agreement > 0.75) trust_ = std::max(trust_ / 4, 1e-15);
+      if (agreement > 0.75) trust_ = std::max(trust_ / 4, least_trust);
       if (agreement < 0.25) trust_ *= 4;
       conjugate(direction_, there.gradient, point.gradient);
       point = std::move(there);
@@ -74,6 +89,16 @@ class ScaledConjugateGradients : public Optimiser {
     return false;
   }
 
+  Checkpoint save() const override {
+    return direction_.size() == 0 ? Checkpoint() : Checkpoint{trust_, {stored(direction_)}};
+  }
+  void restore(const Checkpoint& saved) override {
+    if (saved.vectors.empty()) return;
+    trust_ = std::max(saved.scalar, least_trust);
+    direction_ = map(saved.vectors[0]);
+  }
+
+  static constexpr double least_trust = 1e-15;
   Vector direction_;
   double trust_ = 1e-4;
 };
@@ -107,48 +132,62 @@ class Lbfgs : public Optimiser {
       history_.clear();
       return advance(problem, point);
     }
-    Change change{point.weights - before.weights, point.gradient - before.gradient, 0};
-    change.curvature = change.weights.dot(change.gradient);
-    if (change.curvature > 1e-10 * change.weights.norm() * change.gradient.norm()) {
-      if (history_.size() == memory) history_.pop_front();
-      history_.push_back(std::move(change));
-    }
+    remember(point.weights - before.weights, point.gradient - before.gradient);
     return true;
+  }
+
+  void remember(Vector weights, Vector gradient) {
+    const double curvature = weights.dot(gradient);
+    if (!(curvature > 1e-10 * weights.norm() * gradient.norm())) return;
+    if (history_.size() == memory) history_.pop_front();
+    history_.push_back({std::move(weights), std::move(gradient), curvature});
+  }
+
+  Checkpoint save() const override {
+    Checkpoint saved;
+    for (const Change& change : history_) {
+      saved.vectors.push_back(stored(change.weights));
+      saved.vectors.push_back(stored(change.gradient));
+    }
+    return saved;
+  }
+  void restore(const Checkpoint& saved) override {
+    for (Index i = 0; i + 1 < length(saved.vectors); i += 2)
+      remember(map(saved.vectors[i]), map(saved.vectors[i + 1]));
   }
 
   std::deque<Change> history_;
 };
 
-// Igel and Huesken's iRprop-: a step grows while its derivative keeps its sign, and after a change
-// of sign it shrinks and sits out one iteration.
-class Rprop : public Optimiser {
+class ResilientDescent : public Optimiser {
   bool advance(Problem& problem, Point& point) override {
-    if (steps_.size() == 0) {
-      steps_ = Vector::Constant(point.weights.size(), 0.01);
-      signs_ = Vector::Zero(point.weights.size());
-    }
-    for (Index i = 0; i < steps_.size(); ++i) {
-      const double sign = (point.gradient[i] > 0) - (point.gradient[i] < 0);
-      const double agreement = sign * signs_[i];
-      steps_[i] = std::min(steps_[i] * (agreement > 0 ? 1.2 : agreement < 0 ? 0.5 : 1.0), 1.0);
-      signs_[i] = agreement < 0 ? 0 : sign;
-    }
-    Point there = problem.at(point.weights - signs_.cwiseProduct(steps_));
+    if (rule_.steps.size() == 0) rule_ = Rprop(point.weights.size(), 0.01);
+    Point there = problem.at(point.weights + rule_.step(point.gradient));
     if (std::isfinite(there.loss))
       point = std::move(there);
     else
-      steps_ /= 10;
+      rule_.steps /= 10;
     return true;
   }
 
-  Vector steps_, signs_;
+  Checkpoint save() const override {
+    if (rule_.steps.size() == 0) return {};
+    return {0, {stored(rule_.steps), stored(rule_.signs)}};
+  }
+  void restore(const Checkpoint& saved) override {
+    if (saved.vectors.size() != 2) return;
+    rule_.steps = map(saved.vectors[0]);
+    rule_.signs = map(saved.vectors[1]);
+  }
+
+  Rprop rule_{0, 0};
 };
 
 }  // namespace
 
 std::unique_ptr<Optimiser> make_optimiser(Solver solver) {
   switch (solver) {
-    case Solver::rprop: return std::make_unique<Rprop>();
+    case Solver::rprop: return std::make_unique<ResilientDescent>();
     case Solver::steepest: return std::make_unique<SteepestDescent>();
     case Solver::cg: return std::make_unique<ConjugateGradients>();
     case Solver::scg: return std::make_unique<ScaledConjugateGradients>();

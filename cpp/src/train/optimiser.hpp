@@ -6,6 +6,7 @@
 
 #include "base/buffer.hpp"
 #include "linalg/eigen.hpp"
+#include "train/parameters.hpp"
 
 namespace ncfast {
 
@@ -34,6 +35,11 @@ class Optimiser {
 
   /// Moves `point` by one iteration. False if no step lowers the loss, which ends the fit.
   virtual bool advance(Problem& problem, Point& point) = 0;
+
+  /// Its state, in `scalar` and `vectors`.
+  virtual Checkpoint save() const = 0;
+  /// The inverse, for a new optimiser. The state may come from a damaged file.
+  virtual void restore(const Checkpoint& saved) = 0;
 };
 
 std::unique_ptr<Optimiser> make_optimiser(Solver solver);

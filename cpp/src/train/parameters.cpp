@@ -6,6 +6,27 @@
 #include "train/names.hpp"
 
 namespace ncfast {
+namespace {
+
+Record checkpoint_record(const Checkpoint& checkpoint) {
+  Record record;
+  record.set_number("scalar", checkpoint.scalar);
+  for (Index i = 0; i < length(checkpoint.vectors); ++i)
+    record.set_vector(join("vector_", i), checkpoint.vectors[i]);
+  if (!checkpoint.rounding.empty()) record.set_vector("rounding", checkpoint.rounding);
+  record.set_number("alpha_change", checkpoint.alpha_change);
+  return record;
+}
+
+Checkpoint read_checkpoint(const Record& record, Index count) {
+  Checkpoint checkpoint{record.number("scalar"), {}, {}, record.number("alpha_change")};
+  for (Index i = 0; record.has(join("vector_", i)); ++i)
+    checkpoint.vectors.push_back(record.vector<double>(join("vector_", i), count));
+  if (record.has("rounding")) checkpoint.rounding = record.vector<double>("rounding", count);
+  return checkpoint;
+}
+
+}  // namespace
 
 template <class T>
 Parameters<T>::Parameters(Layout<T> shapes, std::optional<std::int64_t> random_state)
@@ -25,6 +46,7 @@ template <class T>
 void Parameters<T>::reset_moments() {
   values.resize(layout.size());
   steps = 0;
+  checkpoint = nullptr;
 }
 
 template <class T>
@@ -49,6 +71,7 @@ void Parameters<T>::write(Record& record) const {
   training.set_number("untrained_loss", untrained_loss);
   if (!validation_scores.empty())
     training.set_vector("validation_scores", validation_scores.values());
+  if (checkpoint) training.set_child("checkpoint", checkpoint_record(*checkpoint));
   record.set_child("training", std::move(training));
 }
 
@@ -82,6 +105,9 @@ Parameters<T> Parameters<T>::read(const Record& record, Layout<T> shapes) {
   p.untrained_loss = training.number("untrained_loss");
   if (training.has("validation_scores"))
     p.validation_scores = Curve(training.vector<double>("validation_scores"));
+  if (training.has("checkpoint"))
+    p.checkpoint = std::make_shared<const Checkpoint>(
+        read_checkpoint(training.child("checkpoint"), p.layout.count()));
   return p;
 }
 

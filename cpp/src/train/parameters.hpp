@@ -10,11 +10,21 @@
 
 namespace ncfast {
 
+/// What a full-batch solver needs to go on as if it had never stopped.
+struct Checkpoint {
+  double scalar = 0;                              ///< The optimiser's step, damping or the like.
+  std::vector<std::vector<double>> vectors = {};  ///< Its directions or history, packed.
+  std::vector<double> rounding = {};              ///< What the weights lost in becoming floats.
+  double alpha_change = 1;  ///< The factor of the last estimate by the evidence.
+};
+
 template <class T>
 struct Parameters {
   Layout<T> layout;
   /// The parameters, then the one or two moment vectors of a minibatch solver.
   Buffer<T> values;
+  /// Only while the report has its `patience`, as it may be 40 times the size of the parameters.
+  std::shared_ptr<const Checkpoint> checkpoint;
   SolverChoices choices;
   Random random;
   std::uint64_t split_seed =
@@ -34,7 +44,7 @@ struct Parameters {
   View<T> operator[](const Segment& segment) { return segment.in(data()); }
   View<const T> operator[](const Segment& segment) const { return segment.in(data()); }
 
-  /// Forgets the solver's moments, as is right after the parameters are set from outside.
+  /// Forgets the solver's state, as is right after the parameters are set from outside.
   void reset_moments();
 
   /// Each matrix under its own name, and the rest in the child "training".

@@ -7,26 +7,26 @@
 #include "base/errors.hpp"
 #include "data/rows.hpp"
 #include "train/names.hpp"
-#include "train/restarts.hpp"
 #include "train/solvers.hpp"
 
 namespace ncfast {
 namespace {
 
 // An annealed fit needs its whole schedule, so it is not stopped for slow progress.
-Limits automatic_limits(const Recipe& recipe, Solver solver, Schedule schedule, bool validates) {
+Limits automatic_limits(const SolverDefaults& defaults, Solver solver, Schedule schedule,
+                        bool validates) {
   const bool annealed = uses_minibatches(solver) && schedule == Schedule::cosine;
   const double tol = annealed && !validates ? 0 : 1e-4;
-  const Index patience = annealed ? std::max<Index>(10, recipe.max_iter / 4)
+  const Index patience = annealed ? std::max<Index>(10, defaults.max_iter / 4)
                          : uses_minibatches(solver) || solver == Solver::lm ? 10
                                                                             : 25;
-  return {recipe.max_iter, tol, patience, recipe.n_init};
+  return {defaults.max_iter, tol, patience, defaults.n_init};
 }
 
 // An automatic size is evened out, so that no pass ends on a small and noisy batch.
-Index batch_size(const GradientOptions& options, const Recipe& recipe, Index samples) {
+Index batch_size(const GradientOptions& options, const SolverDefaults& defaults, Index samples) {
   if (options.batch_size) return std::min(*options.batch_size, samples);
-  return divide_up(samples, divide_up(samples, recipe.batch_size));
+  return divide_up(samples, divide_up(samples, defaults.batch_size));
 }
 
 }  // namespace
@@ -48,59 +48,60 @@ Split hold_out(const GradientOptions& options, Start start, const Dataset& data,
 }
 
 template <class T>
-void minimise(const Task<T>& task, const GradientOptions& options, const Recipe& recipe,
+void minimise(const Task<T>& task, const GradientOptions& options, const SolverDefaults& defaults,
               Start start, Parameters<T>& parameters, Report& report) {
   const Samples& samples = task.training.samples();
-  const Solver solver = solver_for(options, start, recipe.solver);
+  const Solver solver = solver_for(options, start, defaults.solver);
   const bool streaming = start == Start::partial;
   const bool validates = task.validation && options.early_stopping.value_or(true);
   const bool open_ended = streaming || options.warm_start || options.max_iter || validates;
   Schedule schedule =
       options.learning_rate.value_or(open_ended ? Schedule::constant : Schedule::cosine);
   if (streaming && schedule == Schedule::cosine) schedule = Schedule::constant;
-  const bool evidence = options.evidence || (!options.alpha && recipe.evidence);
+  const bool evidence = options.evidence || (!options.alpha && defaults.evidence);
   require(!evidence || !uses_minibatches(solver),
           "alpha='evidence' needs a full-batch solver, such as 'lm'; got '",
           name_of(solver, solver_names), "'");
 
-  SolverChoices choices{solver, options.alpha.value_or(recipe.alpha), samples.size(), 0, 0};
+  SolverChoices choices{solver, options.alpha.value_or(defaults.alpha), samples.size(), 0, 0};
   if (!options.alpha) choices.alpha *= samples.total_weight() / samples.count();
-  if (evidence && !task.initialise && parameters.choices.effective_parameters > 0)
+  if (evidence && !task.initialise && parameters.choices.effective_parameters > 0) {
     choices.alpha = parameters.choices.alpha;
-  if (uses_minibatches(solver)) {
-    choices.batch_size = batch_size(options, recipe, samples.size());
-    choices.learning_rate_init = options.learning_rate_init.value_or(
-        schedule == Schedule::cosine ? recipe.peak_learning_rate : recipe.learning_rate);
+    choices.effective_parameters = parameters.choices.effective_parameters;
   }
-  if (solver != parameters.choices.solver) parameters.reset_moments();
+  if (uses_minibatches(solver)) {
+    choices.batch_size = batch_size(options, defaults, samples.size());
+    choices.learning_rate_init = options.learning_rate_init.value_or(
+        schedule == Schedule::cosine ? defaults.peak_learning_rate : defaults.learning_rate);
+  }
+  if (solver != parameters.choices.solver) {
+    parameters.reset_moments();
+    report.patience.reset();
+  }
   parameters.choices = choices;
 
-  Driver driver(options, automatic_limits(recipe, solver, schedule, validates), streaming);
+  Driver driver(options, automatic_limits(defaults, solver, schedule, validates), streaming);
   const auto train = [&](Parameters<T>& trained, Report& history) {
-    Buffer<T> best;
     Loop loop;
     loop.loss_floor = uses_minibatches(solver) ? 0.1 : 1e-12;
-    if (validates) {
-      loop.validation_loss = [&] {
+    if (validates)
+      stop_early(loop, trained.values, [&] {
         if (task.validation_score)
           trained.validation_scores.push_back(task.validation_score(trained.data()));
         return task.validation->mean_loss(trained.data());
-      };
-      loop.keep = [&] { best.assign(trained.data(), trained.data() + trained.layout.size()); };
-      loop.restore = [&] { std::copy(best.begin(), best.end(), trained.data()); };
-    }
+      });
     (uses_minibatches(solver)
          ? train_on_minibatches<T>
          : train_on_full_batch<T>)({task.training, options, driver, loop, schedule,
-                                    recipe.clip_norm, evidence, streaming},
+                                    defaults.clip_norm, evidence, streaming},
                                    trained, history);
   };
-  train_with_restarts(driver, task.initialise, train, parameters, report);
+  fit_best(driver, task.initialise, parameters, report, train);
 }
 
-template void minimise(const Task<float>&, const GradientOptions&, const Recipe&, Start,
+template void minimise(const Task<float>&, const GradientOptions&, const SolverDefaults&, Start,
                        Parameters<float>&, Report&);
-template void minimise(const Task<double>&, const GradientOptions&, const Recipe&, Start,
+template void minimise(const Task<double>&, const GradientOptions&, const SolverDefaults&, Start,
                        Parameters<double>&, Report&);
 
 }  // namespace ncfast

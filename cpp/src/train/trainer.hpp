@@ -5,9 +5,8 @@
 #include <ncfast/row_model.hpp>
 
 #include "data/split.hpp"
-#include "train/driver.hpp"
+#include "train/fit.hpp"
 #include "train/objective.hpp"
-#include "train/parameters.hpp"
 
 namespace ncfast {
 
@@ -16,7 +15,7 @@ constexpr bool uses_minibatches(Solver solver) {
 }
 
 /// What a model proposes, from its data, for the options that are left automatic.
-struct Recipe {
+struct SolverDefaults {
   Solver solver = Solver::adam;
   Index max_iter = 200;
   Index n_init = 1;
@@ -28,6 +27,7 @@ struct Recipe {
   double peak_learning_rate = 3e-3;
   double clip_norm = 0;
 };
+using Recipe = SolverDefaults;
 
 /// The solver that a fit will use: the user's, Adam for `partial_fit`, or else `proposed`.
 Solver solver_for(const GradientOptions& options, Start start, Solver proposed);
@@ -51,7 +51,7 @@ struct Task {
 
 /// Trains `parameters`, whose layout equals the objectives', and adds to `report`.
 template <class T>
-void minimise(const Task<T>& task, const GradientOptions& options, const Recipe& recipe,
+void minimise(const Task<T>& task, const GradientOptions& options, const SolverDefaults& defaults,
               Start start, Parameters<T>& parameters, Report& report);
 
 }  // namespace ncfast

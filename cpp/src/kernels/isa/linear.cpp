@@ -11,12 +11,12 @@ template <class T>
 struct Step {
   using V = Vec<T>;
 
-  const Lesson<T>& lesson;
+  const RuleBatch<T>& batch;
   const Index row;
-  const T* const x = lesson.x.row(row);
-  const View<T> w = lesson.weights;
-  T* const y = lesson.outputs;
-  const T full_rate = lesson.row_weights ? lesson.rate * lesson.row_weights[row] : lesson.rate;
+  const T* const x = batch.x.row(row);
+  const View<T> w = batch.weights;
+  T* const y = batch.outputs;
+  const T full_rate = batch.row_weights ? batch.rate * batch.row_weights[row] : batch.rate;
 
   template <class Body>
   NCFAST_INLINE void along_inputs(Body body) const {
@@ -34,7 +34,7 @@ struct Step {
   NCFAST_INLINE static T root(T value) { return T(__builtin_sqrt(value)); }
 
   NCFAST_INLINE T rate_for(T size) const {
-    const T limit = lesson.largest_step;
+    const T limit = batch.largest_step;
     return limit > 0 && full_rate * size > limit ? limit / size : full_rate;
   }
 
@@ -73,8 +73,7 @@ struct Step {
 
   [[gnu::noinline]] void correct(Index unit, T sign) const {
     add(w.row(unit), sign * full_rate, x);
-    if (lesson.lag.data)
-      add(lesson.lag.row(unit), sign * full_rate * T(lesson.rows_before + row), x);
+    if (batch.lag.data) add(batch.lag.row(unit), sign * full_rate * T(batch.rows_before + row), x);
   }
 
   // An output of zero is wrong for either sign, or learning could not leave zero weights.
@@ -86,14 +85,14 @@ struct Step {
 
   T perceptron_ovr() const {
     respond();
-    const Index own = lesson.codes[row] - (w.rows == 1);
+    const Index own = batch.codes[row] - (w.rows == 1);
     bool wrong = false;
     for (Index j = 0; j < w.rows; ++j) wrong |= demand(j, y[j], T(2 * (j == own) - 1));
     return wrong;
   }
 
   T perceptron_ovo() const {
-    const Index own = lesson.codes[row], classes = lesson.classes;
+    const Index own = batch.codes[row], classes = batch.classes;
     const auto unit = [&](Index k) {
       return k < own ? pair_unit(k, own, classes) : pair_unit(own, k + 1, classes);
     };
@@ -105,7 +104,7 @@ struct Step {
 
   T perceptron_argmax() const {
     respond();
-    const Index own = lesson.codes[row], rival = highest(w.rows, own);
+    const Index own = batch.codes[row], rival = highest(w.rows, own);
     if (y[own] > y[rival]) return 0;
     correct(own, 1);
     correct(rival, -1);
@@ -113,27 +112,27 @@ struct Step {
   }
 
   [[gnu::noinline]] void shrink() const {
-    const V amount = splat(lesson.shrink_amount);
+    const V amount = splat(batch.shrink_amount);
     for (Index j = 0; j < w.rows; ++j)
       along_inputs([&](Index i) {
-        const V before = load(&w(j, i)), scaled = before - lesson.shrink_share * before;
+        const V before = load(&w(j, i)), scaled = before - batch.shrink_share * before;
         const V shrunk = scaled - smaller(larger(scaled, -amount), amount);
-        const V after = first_lanes<T>(lesson.penalised - i) ? shrunk : before;
+        const V after = first_lanes<T>(batch.penalised - i) ? shrunk : before;
         store(&w(j, i), after);
-        if (!lesson.lag.data) return;
-        T* lag = &lesson.lag(j, i);
-        store(lag, load(lag) + T(lesson.rows_before + row) * (after - before));
+        if (!batch.lag.data) return;
+        T* lag = &batch.lag(j, i);
+        store(lag, load(lag) + T(batch.rows_before + row) * (after - before));
       });
   }
 
   template <Activation F>
   T delta() const {
     respond();
-    const T rate = lesson.largest_step > 0 ? rate_for(squared_norm(x)) : full_rate;
+    const T rate = batch.largest_step > 0 ? rate_for(squared_norm(x)) : full_rate;
     T loss = 0;
     for (Index j = 0; j < w.rows; ++j) {
       const V output = activated<F>(splat(y[j]));
-      const T error = lesson.targets(row, j) - output[0];
+      const T error = batch.targets(row, j) - output[0];
       add(w.row(j), rate * error * slope<F>(output)[0], x);
       loss += error * error;
     }
@@ -144,7 +143,7 @@ struct Step {
     respond();
     T loss = 0;
     for (Index j = 0; j < w.rows; ++j) {
-      const T target = lesson.targets(row, j);
+      const T target = batch.targets(row, j);
       add(w.row(j), full_rate * target, x);
       loss += (target - y[j]) * (target - y[j]);
     }
@@ -158,7 +157,7 @@ struct Step {
     T loss = 0;
     for (Index j = 0; j < w.rows; ++j)
       loss += sum_of([&](Index i) {
-        const V gap = lesson.targets(row, j) - load(&w(j, i));
+        const V gap = batch.targets(row, j) - load(&w(j, i));
         store(&w(j, i), load(&w(j, i)) + rate * load(x + i) * gap);
         return vabs(load(x + i)) * gap * gap;
       });
@@ -184,7 +183,7 @@ struct Step {
   T subspace() const {
     respond();
     const T rate = rate_for(squared_norm(x));
-    T* const residual = lesson.residual;
+    T* const residual = batch.residual;
     along_inputs([&](Index i) { store(residual + i, load(x + i)); });
     for (Index j = 0; j < w.rows; ++j) {
       add(residual, -y[j], w.row(j));
@@ -209,39 +208,39 @@ struct Step {
 
 // The one update loop.
 template <class T, T (Step<T>::*Apply)() const>
-[[gnu::noinline]] double learn_by(const Lesson<T>& lesson) {
+[[gnu::noinline]] double learn_by(const RuleBatch<T>& batch) {
   double loss = 0;
-  for (Index row = 0; row < lesson.x.rows; ++row) {
-    for (Index byte = 0; byte < lesson.upcoming_bytes; byte += line_bytes)
-      __builtin_prefetch(lesson.upcoming[row] + byte, 0, 2);
-    const Step<T> step{lesson, row};
+  for (Index row = 0; row < batch.x.rows; ++row) {
+    for (Index byte = 0; byte < batch.upcoming_bytes; byte += line_bytes)
+      __builtin_prefetch(batch.upcoming[row] + byte, 0, 2);
+    const Step<T> step{batch, row};
     const double own = (step.*Apply)();
-    loss += lesson.row_weights ? lesson.row_weights[row] * own : own;
-    if (lesson.penalised > 0) step.shrink();
+    loss += batch.row_weights ? batch.row_weights[row] * own : own;
+    if (batch.penalised > 0) step.shrink();
   }
   return loss;
 }
 
 template <class T>
-double learn(const Lesson<T>& lesson) {
+double learn(const RuleBatch<T>& batch) {
   using S = Step<T>;
-  switch (lesson.rule) {
-    case Rule::perceptron_ovr: return learn_by<T, &S::perceptron_ovr>(lesson);
-    case Rule::perceptron_ovo: return learn_by<T, &S::perceptron_ovo>(lesson);
-    case Rule::perceptron_argmax: return learn_by<T, &S::perceptron_argmax>(lesson);
-    case Rule::correlation: return learn_by<T, &S::correlation>(lesson);
-    case Rule::outstar: return learn_by<T, &S::outstar>(lesson);
-    case Rule::hebb: return learn_by<T, &S::hebb>(lesson);
-    case Rule::oja: return learn_by<T, &S::template subspace<false>>(lesson);
-    case Rule::sanger: return learn_by<T, &S::template subspace<true>>(lesson);
-    case Rule::wta: return learn_by<T, &S::wta>(lesson);
+  switch (batch.rule) {
+    case Rule::perceptron_ovr: return learn_by<T, &S::perceptron_ovr>(batch);
+    case Rule::perceptron_ovo: return learn_by<T, &S::perceptron_ovo>(batch);
+    case Rule::perceptron_argmax: return learn_by<T, &S::perceptron_argmax>(batch);
+    case Rule::correlation: return learn_by<T, &S::correlation>(batch);
+    case Rule::outstar: return learn_by<T, &S::outstar>(batch);
+    case Rule::hebb: return learn_by<T, &S::hebb>(batch);
+    case Rule::oja: return learn_by<T, &S::template subspace<false>>(batch);
+    case Rule::sanger: return learn_by<T, &S::template subspace<true>>(batch);
+    case Rule::wta: return learn_by<T, &S::wta>(batch);
     case Rule::delta: break;
   }
-  if (lesson.activation == Activation::logistic)
-    return learn_by<T, &S::template delta<Activation::logistic>>(lesson);
-  if (lesson.activation == Activation::tanh)
-    return learn_by<T, &S::template delta<Activation::tanh>>(lesson);
-  return learn_by<T, &S::template delta<Activation::identity>>(lesson);
+  if (batch.activation == Activation::logistic)
+    return learn_by<T, &S::template delta<Activation::logistic>>(batch);
+  if (batch.activation == Activation::tanh)
+    return learn_by<T, &S::template delta<Activation::tanh>>(batch);
+  return learn_by<T, &S::template delta<Activation::identity>>(batch);
 }
 
 template <class T>

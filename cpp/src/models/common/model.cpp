@@ -9,29 +9,6 @@
 #include "io/safetensors.hpp"
 
 namespace ncfast {
-namespace {
-
-Record report_record(const Report& report) {
-  Record record;
-  record.set_integer("n_iter", report.n_iter);
-  record.set_number("loss", report.loss);
-  record.set_vector("loss_curve", report.loss_curve.values());
-  record.set_vector("validation_loss_curve", report.validation_loss_curve.values());
-  record.set_flag("converged", report.converged);
-  record.set_text("stop_reason", report.stop_reason);
-  return record;
-}
-
-Report read_report(const Record& record) {
-  return {Index(record.integer("n_iter", 0, std::int64_t{1} << 60)),
-          record.number("loss"),
-          Curve(record.vector<double>("loss_curve")),
-          Curve(record.vector<double>("validation_loss_curve")),
-          record.flag("converged"),
-          record.text("stop_reason")};
-}
-
-}  // namespace
 
 Model::Model() = default;
 Model::Model(const Model&) = default;
@@ -60,7 +37,7 @@ Record Model::record() const {
             feature_names.size(), " names for ", n_features(), " features");
     write_state(record);
     input_.write(record, "input");
-    record.set_child("report", report_record(report_));
+    record.set_child("report", report_.record());
   }
   record.set_text("kind", kind());
   record.set_text("dtype", dtype_name(dtype()));
@@ -84,7 +61,7 @@ std::unique_ptr<Model> from_record(const Record& record) {
     require(model->fitted(), "'input_mean' must not be empty");
     require(model->feature_names.empty() || length(model->feature_names) == model->n_features(),
             "'feature_names' must have one name for each feature");
-    model->report_ = read_report(record.child("report"));
+    model->report_ = Report::read(record.child("report"));
     model->read_state(record);
   }
   return model;

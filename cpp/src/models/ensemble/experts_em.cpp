@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/blocks.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 #include "models/ensemble/experts_curvature.hpp"
 
@@ -50,20 +51,18 @@ class Em {
                              curvatures_.add(block, sums, scratch);
                              double* counts = scratch.take<double>(state_.gate());
                              kernels<ExpertsKernels<T>>().sum_rows(block.inference.shares, counts);
-                             for (Index k = 0; k < state_.gate(); ++k)
-                               sums[at_counts + k] += counts[k];
+                             map(sums + at_counts, state_.gate()) += map(counts, state_.gate());
                            });
-      for (Index i = 0; i < layout_.size(); ++i) sums[at_gradient + i] += gradient[i];
+      map(sums + at_gradient, layout_.size()) +=
+          map(gradient, layout_.size()).template cast<double>();
     });
 
     found.counts.assign(&found.sums[at_counts], &found.sums[at_loss]);
     found.loss = found.sums[at_loss];
     found.gradient = packed(&found.sums[at_gradient]);
     const std::vector<double> values = packed(parameters);
-    for (Index i = 0; i < layout_.count(); ++i) {
-      found.gradient[i] += decay_[i] * values[i];
-      found.loss += decay_[i] / 2 * values[i] * values[i];
-    }
+    map(found.gradient) += map(decay_).cwiseProduct(map(values));
+    found.loss += map(decay_).dot(map(values).cwiseAbs2()) / 2;
     return found;
   }
 
@@ -74,13 +73,13 @@ class Em {
       const Range span = curvatures_.span(n);
       PaddedMatrix<double> curvature = curvatures_.matrix(n, parameters, found.sums.data());
       // One row's worth keeps an expert that has lost all its rows from taking wild steps.
-      double typical = objective_.samples().total_weight() / objective_.samples().count();
-      for (Index i = 0; i < span.count; ++i) typical += curvature(i, i) / double(span.count);
-      for (Index i = 0; i < span.count; ++i)
-        curvature(i, i) += decay_[span.first + i] + damping * typical;
+      auto diagonal = map(curvature).diagonal();
+      const Samples& samples = objective_.samples();
+      const double typical = samples.total_weight() / samples.count() + diagonal.mean();
+      diagonal.array() += map(&decay_[span.first], span.count).array() + damping * typical;
       if (!cholesky(curvature.view())) return false;
       cholesky_solve(curvature.view(), &step[span.first]);
-      for (Index i = span.first; i < span.end(); ++i) values[i] -= step[i];
+      map(&values[span.first], span.count) -= map(&step[span.first], span.count);
     }
     // The slope by log noise is count * (1 - mean squared error / variance), which gives that
     // ratio.
@@ -121,7 +120,7 @@ void train_by_em(const ExpertsObjective<T>& training, const Objective<T>* valida
   const double total_weight = training.samples().total_weight();
   parameters.reset_moments();
   Expectation current = em.expect(parameters.data());
-  Buffer<T> next = parameters.values, best;
+  Buffer<T> next = parameters.values;
 
   Loop loop;
   loop.loss_floor = 1;  // A log-density may be near zero, and its changes are in nats.
@@ -137,11 +136,9 @@ void train_by_em(const ExpertsObjective<T>& training, const Objective<T>* valida
     }
     return {current.loss / total_weight, "no_progress"};
   };
-  if (validation) {
-    loop.validation_loss = [&] { return validation->mean_loss(parameters.data()); };
-    loop.keep = [&] { best = parameters.values; };
-    loop.restore = [&] { parameters.values = best; };
-  }
+  loop.signature = [&] { return current.loss; };
+  if (validation)
+    stop_early(loop, parameters.values, [&] { return validation->mean_loss(parameters.data()); });
   driver.run(loop, report);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/ensemble/experts_objective.hpp"
-#include "train/driver.hpp"
+#include "train/fit.hpp"
 
 namespace ncfast {
 

@@ -96,11 +96,11 @@ ClassScatter ClassScatter::from_sums(const Buffer<double>& flat, View<const doub
                        PaddedMatrix<double>(sums.products),
                        *sums.rows};
   PaddedMatrix<double> shifts(origins.rows, origins.cols);
-  for (Index c = 0; c < origins.rows; ++c)
-    for (Index j = 0; j < origins.cols && sums.weights[c] > 0; ++j) {
-      scatter.means(c, j) += sums.by_class(c, j) / sums.weights[c];
-      shifts(c, j) = sums.by_class(c, j) / std::sqrt(sums.weights[c]);
-    }
+  for (Index c = 0; c < origins.rows; ++c) {
+    if (sums.weights[c] == 0) continue;
+    map(scatter.means).row(c) += map(sums.by_class).row(c) / sums.weights[c];
+    map(shifts).row(c) = map(sums.by_class).row(c) / std::sqrt(sums.weights[c]);
+  }
   add_gram(shifts.view(), scatter.within.view(), -1);
   for (Index j = 0; j < origins.cols; ++j) {
     require(std::isfinite(scatter.within(j, j)), "column ", j, " of X is too large to square");
@@ -129,20 +129,18 @@ ClassScatter ClassScatter::of_inputs(const Dataset& data) {
 }
 
 void ClassScatter::merge(const ClassScatter& other) {
-  PaddedMatrix<double> gaps(means.rows(), means.cols());
+  PaddedMatrix<double> shifts(means.rows(), means.cols());
   for (Index c = 0; c < means.rows(); ++c) {
     if (other.weights[c] == 0) continue;
     const double share = other.weights[c] / (weights[c] + other.weights[c]);
-    for (Index j = 0; j < means.cols(); ++j) {
-      const double gap = other.means(c, j) - means(c, j);
-      means(c, j) += share * gap;
-      gaps(c, j) = std::sqrt(share * weights[c]) * gap;
-    }
+    auto shift = map(shifts).row(c);
+    shift = map(other.means).row(c) - map(means).row(c);
+    map(means).row(c) += share * shift;
+    shift *= std::sqrt(share * weights[c]);
     weights[c] += other.weights[c];
   }
-  add_gram(gaps.view(), within.view());
-  for (Index i = 0; i < within.rows(); ++i)
-    for (Index j = i; j < within.cols(); ++j) within(i, j) += other.within(i, j);
+  add_gram(shifts.view(), within.view());
+  map(within).triangularView<Eigen::Upper>() += map(other.within);
   rows += other.rows;
 }
 
@@ -159,8 +157,7 @@ double ClassScatter::degrees_of_freedom() const {
 PaddedMatrix<double> ClassScatter::covariance() const {
   const double factor = 1 / total_weight();
   PaddedMatrix<double> pooled(within.rows(), within.cols());
-  for (Index i = 0; i < within.rows(); ++i)
-    for (Index j = i; j < within.cols(); ++j) pooled(i, j) = factor * within(i, j);
+  map(pooled).triangularView<Eigen::Upper>() = factor * map(within);
   return pooled;
 }
 

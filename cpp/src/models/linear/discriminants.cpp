@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/rows.hpp"
 #include "io/fields.hpp"
 #include "kernels/units.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
 namespace ncfast {
@@ -19,10 +19,10 @@ constexpr double log_of_zero = -1e30;
 std::vector<double> priors_for(const DiscriminantOptions& options,
                                const std::vector<double>& weights) {
   std::vector<double> priors = options.priors.value_or(weights);
-  for (Index c = 0; c < length(priors); ++c) priors[c] *= weights[c] > 0;
-  const double sum = std::accumulate(priors.begin(), priors.end(), 0.0);
+  map(priors) = (map(weights).array() > 0).select(map(priors), 0);
+  const double sum = map(priors).sum();
   require(sum > 0, "priors must be positive for some class that has rows");
-  for (double& prior : priors) prior /= sum;
+  map(priors) /= sum;
   return priors;
 }
 
@@ -37,31 +37,28 @@ PaddedMatrix<double> principal_axes(View<const double> z, std::vector<double>& s
   else
     run_blocked(Product<double>(z, z, gram.view()).transpose_b());
   const SymmetricEigen eigen = symmetric_eigen(gram.view());
-  const double trace = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
+  const double trace = map(eigen.values).sum();
   for (Index k = 0; k < axes.cols() && eigen.values[k] > 1e-14 * trace; ++k) {
     shares[k] = eigen.values[k] / trace;
-    const double root = std::sqrt(eigen.values[k]), *vector = eigen.vectors.row(k);
-    for (Index i = 0; i < z.rows; ++i)
-      axes(i, k) =
-          by_class ? std::inner_product(vector, vector + size, z.row(i), 0.0) / root : vector[i];
+    const double root = std::sqrt(eigen.values[k]);
+    const auto vector = map(eigen.vectors.row(k), size);
+    auto axis = map(axes).col(k);
+    if (by_class)
+      axis = map(z).lazyProduct(vector) / root;
+    else
+      axis = vector;
     double place = 0;
-    for (Index c = z.cols - 1; c >= 0 && std::abs(place) < 1e-4 * root; --c) {
-      place = 0;
-      for (Index i = 0; i < z.rows; ++i) place += z(i, c) * axes(i, k);
-    }
-    for (Index i = 0; i < z.rows && place < 0; ++i) axes(i, k) = -axes(i, k);
+    for (Index c = z.cols - 1; c >= 0 && std::abs(place) < 1e-4 * root; --c)
+      place = map(z).col(c).dot(axis);
+    if (place < 0) axis = -axis;
   }
   return axes;
 }
 
 // Units with the columns of `directions` as weights, which give zero at `centre`.
-Array<double> units_through(View<const double> directions, const std::vector<double>& centre) {
+Array<double> units_through(View<const double> directions, const Eigen::VectorXd& centre) {
   Array<double> units(directions.cols, directions.rows + 1);
-  for (Index k = 0; k < directions.cols; ++k)
-    for (Index i = 0; i < directions.rows; ++i) {
-      units(k, i) = directions(i, k);
-      units(k, directions.rows) -= directions(i, k) * centre[i];
-    }
+  map(units) << map(directions).transpose(), -map(directions).transpose().lazyProduct(centre);
   return units;
 }
 
@@ -90,29 +87,25 @@ Discriminants Discriminants::solve(const DiscriminantOptions& options,
                                    View<const double> factor, double shrinkage) {
   const Index classes = means.rows, width = means.cols;
   const std::vector<double> priors = priors_for(options, weights);
-  std::vector<double> centre(width), offsets(classes);
+  const auto shares = map(priors).array();
+  Eigen::VectorXd centre = Eigen::VectorXd::Zero(width);
+  for (Index c = 0; c < classes; ++c)
+    if (priors[c] > 0) centre += priors[c] * map(means.row(c), width);
   PaddedMatrix<double> z(width, classes), spread(width, classes);
-  for (Index i = 0; i < width; ++i) {
-    for (Index c = 0; c < classes; ++c) centre[i] += priors[c] > 0 ? priors[c] * means(c, i) : 0;
-    for (Index c = 0; c < classes; ++c) z(i, c) = priors[c] > 0 ? means(c, i) - centre[i] : 0;
-  }
+  for (Index c = 0; c < classes; ++c)
+    if (priors[c] > 0) map(z).col(c) = map(means.row(c), width) - centre;
   solve_upper_transposed(factor, z.view());
-  for (Index c = 0; c < classes; ++c) {
-    offsets[c] = priors[c] > 0 ? std::log(priors[c]) : log_of_zero;
-    for (Index i = 0; i < width; ++i) {
-      offsets[c] -= z(i, c) * z(i, c) / 2;
-      spread(i, c) = std::sqrt(priors[c]) * z(i, c);
-    }
-  }
+  const Eigen::VectorXd offsets = (shares > 0).select(shares.log(), log_of_zero).matrix() -
+                                  map(z).colwise().squaredNorm().transpose() / 2;
+  map(spread) = map(z) * shares.sqrt().matrix().asDiagonal();
 
   std::vector<double> explained(options.n_components.value_or(std::min(classes - 1, width)));
   PaddedMatrix<double> axes = principal_axes(spread.view(), explained);
   solve_upper(factor, axes.view());
   solve_upper(factor, z.view());
   Array<double> scores = units_through(z.view(), centre);
-  for (Index c = 0; c < classes; ++c) scores(c, width) += offsets[c];
-  if (classes == 2)
-    for (Index i = 0; i <= width; ++i) scores(1, i) -= scores(0, i);
+  map(scores).col(width) += offsets;
+  if (classes == 2) map(scores).row(1) -= map(scores).row(0);
   Discriminants found{{scores.view().slice(classes == 2 ? Range{1, 1} : Range{0, classes}), width},
                       {units_through(axes.view(), centre).view(), width},
                       priors,

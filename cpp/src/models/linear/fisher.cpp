@@ -3,51 +3,33 @@
 
 #include "base/errors.hpp"
 #include "io/fields.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 #include "models/linear/class_scatter.hpp"
 #include "models/linear/discriminants.hpp"
+#include "models/linear/plan.hpp"
 
 namespace ncfast {
 namespace {
-
-// Added to each variance within classes, as shares of itself and of the variance over all classes:
-// for collinear columns, and for columns that are constant within each class.
-constexpr double own_ridge = 1e-10, total_ridge = 1e-12;
-
-// The oracle approximating shrinkage of the correlations, from the size of their noise.
-double estimate_shrinkage(View<const double> covariance, double degrees_of_freedom) {
-  double size = 0, correlated = 0;
-  for (Index i = 0; i < covariance.rows; ++i) {
-    if (covariance(i, i) == 0) continue;
-    ++size;
-    for (Index j = i + 1; j < covariance.cols; ++j)
-      if (covariance(j, j) > 0)
-        correlated +=
-            2 * (covariance(i, j) / covariance(i, i)) * (covariance(i, j) / covariance(j, j));
-  }
-  if (correlated == 0 || degrees_of_freedom >= 10 * size) return 0;
-  return std::min(1.0, (correlated + size + size * size) / ((degrees_of_freedom + 1) * correlated));
-}
 
 // Brings the covariance to scaled units. A column that varies only by rounding is left out.
 void rescale(View<double> covariance, const Moments& moments, const Scaling& input) {
   std::vector<double> factors = input.inverse_scale();
   for (Index i = 0; i < input.size(); ++i) factors[i] *= moments.varies(i);
-  for (Index i = 0; i < input.size(); ++i)
-    for (Index j = i; j < input.size(); ++j)
-      covariance(i, j) = covariance(i, j) * factors[i] * factors[j];
+  map(covariance).triangularView<Eigen::Upper>() =
+      map(factors).asDiagonal() * map(covariance) * map(factors).asDiagonal();
 }
 
-void regularise(View<double> covariance, double shrinkage, bool spherical, const Moments& moments,
-                const Scaling& input) {
-  double mean_variance = 0;
-  for (Index i = 0; i < input.size(); ++i) mean_variance += covariance(i, i) / double(input.size());
+void regularise(View<double> covariance, const FisherPlan& plan, bool spherical,
+                const Moments& moments, const Scaling& input) {
+  const double mean_variance = map(covariance).diagonal().mean();
   for (Index i = 0; i < input.size(); ++i) {
     const double target = spherical ? mean_variance : covariance(i, i);
     const double total =
         moments.varies(i) ? moments.variance[i] / std::pow(input.scale()[i], 2) : 1;
-    const double added = shrinkage * target + own_ridge * covariance(i, i) + total_ridge * total;
-    for (Index j = i; j < input.size(); ++j) covariance(i, j) *= 1 - shrinkage;
+    const double added =
+        plan.shrinkage * target + plan.own_ridge * covariance(i, i) + plan.total_ridge * total;
+    map(covariance).row(i).tail(input.size() - i) *= 1 - plan.shrinkage;
     covariance(i, i) += added;
   }
 }
@@ -84,14 +66,12 @@ void FisherDiscriminant<T>::train(const Dataset& data, Start) {
 
   PaddedMatrix<double> covariance = scatter.covariance();
   rescale(covariance.view(), moments, input);
-  const double shrinkage =
-      options.shrinkage ? *options.shrinkage
-                        : estimate_shrinkage(covariance.view(), scatter.degrees_of_freedom());
-  regularise(covariance.view(), shrinkage, !options.standardize, moments, input);
+  const FisherPlan plan = plan_fisher(options, covariance.view(), scatter.degrees_of_freedom());
+  regularise(covariance.view(), plan, !options.standardize, moments, input);
   require(cholesky(covariance.view()),
           "the covariance within classes is singular; raise shrinkage");
-  this->discriminants_ = std::make_shared<const Discriminants>(
-      Discriminants::solve(options, scatter.weights, means.view(), covariance.view(), shrinkage));
+  this->discriminants_ = std::make_shared<const Discriminants>(Discriminants::solve(
+      options, scatter.weights, means.view(), covariance.view(), plan.shrinkage));
   scatter_ = std::make_shared<const ClassScatter>(std::move(scatter));
   this->input_ = input;
 }

@@ -12,20 +12,6 @@ namespace ncfast {
 namespace {
 
 const Names hebbian_rule_names{"hebb", "oja", "sanger", "wta"};
-constexpr Rule kernel_rules[] = {Rule::hebb, Rule::oja, Rule::sanger, Rule::wta};
-
-Index count_units(const HebbianOptions& options, Index features) {
-  const bool competes = options.rule == HebbianRule::wta;
-  const Index units = options.n_components.value_or(options.init ? options.init->rows()
-                                                    : competes   ? 2
-                                                                 : std::min<Index>(2, features));
-  require(competes || units <= features, "n_components is ", units, ", but X has only ", features,
-          " features");
-  if (const auto& init = options.init)
-    require(units > 0 && init->rows() == units && init->cols() == features, "init has shape (",
-            init->rows(), ", ", init->cols(), "), but needs (", units, ", ", features, ")");
-  return units;
-}
 
 // Random rows W become inverse(U') W, where W W' = U'U.
 PaddedMatrix<double> orthonormal_rows(Index rows, Index cols, Random& random) {
@@ -68,52 +54,41 @@ struct HebbianNetwork<T>::State {
   HebbianRule rule = HebbianRule::sanger;
   Affine<T> layer;
   Learner<T> learner;
-
-  void train(const HebbianOptions& options, const Dataset& data, const Scaling& input,
-             Driver& driver, Report& report) {
-    const bool automatic = !options.learning_rate;
-    const double measured = mean_squared_length(learner.inputs, input);
-    const double squares = measured > 0 ? measured : 1;
-    learner.rate = options.learning_rate.value_or(rule == HebbianRule::wta ? 0.1 : 0.25 / squares);
-    Lesson<T> lesson;
-    lesson.rule = kernel_rules[int(rule)];
-    lesson.largest_step = automatic ? T(0.5) : T(0);
-    const auto pass = [&] {
-      return learner.pass(lesson, data, input, nullptr, options.shuffle, automatic) / squares;
-    };
-    learner.settle(driver, automatic, 1, pass, report);
-    layer = learner.layer();
-  }
 };
 
 template <class T>
 void HebbianNetwork<T>::train(const Dataset& data, Start start) {
   const HebbianOptions& options = this->options;
   const bool fresh = !this->fitted(), competes = options.rule == HebbianRule::wta;
-  const Index features = data.x.cols, units = count_units(options, features);
+  const Index features = data.x.cols;
   State next = fresh ? State{options.rule, {}, {}} : *state_;
   Learner<T>& learner = next.learner;
-  if (fresh) learner.allocate(units, features, false);
-  learner.require_same(options.rule == next.rule, units, features, false);
-  require(!competes || options.learning_rate.value_or(0) <= 1,
-          "winner-take-all overshoots with a learning_rate above 1");
-
   if (learner.observe(measure(data.x, data.samples), start)) {
     const Scaling moved = scaling_for(learner.inputs, options.center, options.standardize);
     // Competing units are points, which move with the scaling; the others are directions.
-    for (Index unit = 0; !fresh && competes && unit < units; ++unit)
+    for (Index unit = 0; competes && next.rule == options.rule && unit < learner.weights.rows();
+         ++unit)
       for (Index i = 0; i < features; ++i)
         learner.weights(unit, i) =
             T(moved.apply(this->input_.undo(learner.weights(unit, i), i), i));
     this->input_ = moved;
   }
+  const LayerSummary summary = learner.summary(data, this->input_);
+  const RulePlan plan = plan_hebbian(options, summary);
+  if (fresh) learner.allocate(plan, features);
+  learner.require_same(options.rule == next.rule, plan, features);
+  learner.rate = plan.rate;
+
+  const double squares = summary.squared_length > 0 ? summary.squared_length : 1;
   const Dataset rows = options.shuffle ? ready_to_shuffle(data) : data;
-  Driver driver(options, settling_limits(data.samples), start == Start::partial);
-  state_ = train_best(driver, std::move(next), fresh, options, this->report_,
-                      [&](State& run, Report& report) {
-                        if (fresh) initialise(options, data, this->input_, run.learner);
-                        run.train(options, rows, this->input_, driver, report);
-                      });
+  Driver driver(options, plan.limits, start == Start::partial);
+  const auto train_run = [&](State& run, Report& report) {
+    if (fresh) initialise(options, data, this->input_, run.learner);
+    const auto pass = [&] { return run.learner.pass(plan, rows, this->input_) / squares; };
+    run.learner.settle(driver, plan, rows, 1, pass, report);
+    run.layer = run.learner.layer();
+  };
+  state_ = fit_layer(driver, fresh, options, std::move(next), this->report_, train_run);
 }
 
 template <class T>

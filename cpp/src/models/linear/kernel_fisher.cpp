@@ -7,6 +7,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 #include "models/linear/class_scatter.hpp"
 #include "models/linear/discriminants.hpp"
@@ -18,12 +19,6 @@ namespace ncfast {
 namespace {
 
 const Names kernel_names{"gaussian", "", "inverse_multiquadric"};
-
-Index count_landmarks(const KernelFisherOptions& options, const Samples& samples) {
-  const auto affordable =
-      Index(std::clamp(std::sqrt(1e11 / double(samples.size())), 500.0, 2000.0));
-  return std::min(samples.size(), options.n_landmarks.value_or(affordable));
-}
 
 // Distinct and sorted, so that neither repeats nor the order of the rows change an exact fit.
 Array<double> draw_landmarks(const Dataset& data, const Scaling& input, Index most, Random random) {
@@ -58,13 +53,11 @@ View<double> responses(const rbf::Basis& basis, View<const double> x, Workspace&
 
 // The ridge covers the rounding errors of both matrices, which are singular but for them.
 void shrink_to_kernel(View<double> covariance, const rbf::Basis& basis, double shrinkage) {
-  double largest = 0;
-  for (Index i = 0; i < covariance.rows; ++i) largest = std::max(largest, covariance(i, i));
+  const double largest = map(covariance).diagonal().maxCoeff();
   for_blocks(basis.units(), basis.work_per_row(), [&](Range block, Workspace& scratch) {
     const View<double> k = responses(basis, basis.centers().view().slice(block), scratch);
-    const View<double> rows = covariance.slice(block);
-    for (Index i = 0; i < rows.rows; ++i)
-      for (Index j = 0; j < rows.cols; ++j) rows(i, j) += shrinkage * (k(i, j) - rows(i, j));
+    auto rows = map(covariance.slice(block));
+    rows += shrinkage * (map(k) - rows);
   });
   add_to_diagonal(covariance, 1e-10 * (largest + shrinkage) + 1e-16);
 }
@@ -82,27 +75,28 @@ void KernelFisherOptions::describe(Fields& fields) {
 template <class T>
 void KernelFisherDiscriminant<T>::train(const Dataset& data, Start) {
   const KernelFisherOptions& options = this->options;
-  const Index most = count_landmarks(options, data.samples), classes = data.classes.size();
-  require_memory(40.0 * double(most) * double(most + classes + data.x.cols),
-                 join("a kernel discriminant on ", most, " landmarks"), "lower n_landmarks");
   const Moments moments = measure(data.x, data.samples);
   this->input_ = scaling_for(moments, true, options.standardize);
-  const double radius = std::sqrt(mean_squared_length(moments, this->input_));
+  const KernelFisherPlan plan = plan_kernel_fisher(
+      options, {data.samples.size(), data.x.cols, mean_squared_length(moments, this->input_)},
+      data.samples.count());
+  const Index most = plan.landmarks, classes = data.classes.size();
+  require_memory(40.0 * double(most) * double(most + classes + data.x.cols),
+                 join("a kernel discriminant on ", most, " landmarks"), "lower n_landmarks");
   basis_ =
       basis_on(draw_landmarks(data, this->input_, most, Random::from_seed(options.random_state)),
-               options.kernel, options.width.value_or(radius > 1e-140 ? 0.7 * radius : 1));
+               options.kernel, plan.width);
   check_options(options, classes, basis_->units());
 
   const ClassScatter scatter = ClassScatter::of(
       data, [&](Selection rows, Workspace& scratch) { return features(data.x, rows, scratch); },
       basis_->units());
-  const double shrinkage = options.shrinkage.value_or(0.1 / data.samples.count());
   PaddedMatrix<double> covariance = scatter.covariance();
-  shrink_to_kernel(covariance.view(), *basis_, shrinkage);
+  shrink_to_kernel(covariance.view(), *basis_, plan.shrinkage);
   require(cholesky(covariance.view()),
           "the covariance within classes is singular; raise shrinkage");
   this->discriminants_ = std::make_shared<const Discriminants>(Discriminants::solve(
-      options, scatter.weights, scatter.means.view(), covariance.view(), shrinkage));
+      options, scatter.weights, scatter.means.view(), covariance.view(), plan.shrinkage));
 }
 
 template <class T>

@@ -13,21 +13,19 @@
 namespace ncfast {
 namespace {
 
-constexpr Index lesson_rows = 32;     // With the weights, they stay in the first-level cache.
-constexpr double steady_rows = 1000;  // After these, an automatic rate falls as 1 / sqrt(rows).
-constexpr double least_annealing = 0.01;
+constexpr Index batch_rows = 32;  // With the weights, they stay in the first-level cache.
 
 // Shuffled rows come from main memory, which takes as long as learning from them.
 template <class T>
-void look_ahead(const Table& x, Selection coming, Lesson<T>& lesson, Workspace& scratch) {
-  lesson.upcoming_bytes = 0;
-  if (x.sparse() || x.col_step != 1 || coming.count < lesson.x.rows) return;
+void look_ahead(const Table& x, Selection coming, RuleBatch<T>& batch, Workspace& scratch) {
+  batch.upcoming_bytes = 0;
+  if (x.sparse() || x.col_step != 1 || coming.count < batch.x.rows) return;
   const Index size = element_bytes(x.dtype);
   const char** addresses = scratch.take<const char*>(coming.count);
   for (Index i = 0; i < coming.count; ++i)
     addresses[i] = static_cast<const char*>(x.data) + coming[i] * x.row_step * size;
-  lesson.upcoming = addresses;
-  lesson.upcoming_bytes = std::min<Index>(x.cols * size + line_bytes - size, 2048);
+  batch.upcoming = addresses;
+  batch.upcoming_bytes = std::min<Index>(x.cols * size + line_bytes - size, 2048);
 }
 
 }  // namespace
@@ -56,22 +54,16 @@ double mean_squared_length(const Moments& moments, const Scaling& scaling) {
   return sum;
 }
 
-// Few rows make a short pass, so more passes are needed to learn, and to see that learning ended.
-Limits settling_limits(const Samples& samples) {
-  return {Index(std::clamp(5e6 / double(samples.size()), 100.0, 5000.0)), 1e-4,
-          Index(std::clamp(5000 / double(samples.size()), 2.0, 50.0)), 1};
+template <class T>
+void Learner<T>::allocate(const RulePlan& plan, Index features) {
+  require_memory(64.0 * double(plan.units) * double(padded<T>(features + 1)),
+                 join("a layer of ", plan.units, " units"), "use fewer units or features");
+  weights = PaddedMatrix<T>(plan.units, features + plan.bias);
 }
 
 template <class T>
-void Learner<T>::allocate(Index units, Index features, bool bias) {
-  require_memory(64.0 * double(units) * double(padded<T>(features + 1)),
-                 join("a layer of ", units, " units"), "use fewer units or features");
-  weights = PaddedMatrix<T>(units, features + bias);
-}
-
-template <class T>
-void Learner<T>::require_same(bool same_rule, Index units, Index features, bool bias) const {
-  require(same_rule && weights.rows() == units && weights.cols() == features + bias,
+void Learner<T>::require_same(bool same_rule, const RulePlan& plan, Index features) const {
+  require(same_rule && weights.rows() == plan.units && weights.cols() == features + plan.bias,
           "a fit that goes on from an earlier one needs the same rule, units and intercept");
 }
 
@@ -82,44 +74,53 @@ bool Learner<T>::observe(const Moments& moments, Start start) {
 }
 
 template <class T>
-double Learner<T>::pass(Lesson<T> lesson, const Dataset& data, const Scaling& input,
-                        const Scaling* targets, bool shuffle, bool falling) {
+double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling& input,
+                        const Scaling* targets, View<T> lag) {
   const Samples& samples = data.samples;
-  RowOrder order(samples, data.x.cols, shuffle, random);
+  RowOrder order(samples, data.x.cols, plan.shuffle, random);
   const double mean_weight = samples.total_weight() / double(samples.size());
-  const Index features = input.size(), block_size = std::min(lesson_rows, samples.size());
+  const Index features = input.size(), block_size = std::min(batch_rows, samples.size());
 
+  RuleBatch<T> batch;
+  batch.rule = plan.rule;
+  batch.activation = plan.activation;
+  batch.largest_step = T(plan.largest_step);
+  batch.classes = data.classes.size();
+  batch.penalised = plan.shrink_share > 0 || plan.shrink_amount > 0 ? features : 0;
+  batch.shrink_share = T(plan.shrink_share);
+  batch.shrink_amount = T(plan.shrink_amount);
+  batch.lag = lag;
   PaddedMatrix<T> x(block_size, weights.cols());
-  Buffer<T> outputs(weights.rows() + lesson.classes), residual(padded<T>(weights.cols()));
-  lesson.weights = weights.view();
-  lesson.outputs = outputs.data();
-  lesson.residual = residual.data();
+  Buffer<T> outputs(weights.rows() + batch.classes), residual(padded<T>(weights.cols()));
+  batch.weights = weights.view();
+  batch.outputs = outputs.data();
+  batch.residual = residual.data();
   double loss = 0;
   walk_blocks({0, samples.size()}, block_size, [&](Range block, Workspace& scratch) {
     const Selection rows = order.take(block.count);
-    lesson.x = x.view().slice({0, rows.count});
+    batch.x = x.view().slice({0, rows.count});
     gather(data.x, rows, input, x.view().slice({0, rows.count}).columns({0, features}));
     if (weights.cols() > features)
       for (Index i = 0; i < rows.count; ++i) x(i, features) = 1;
-    if (targets) lesson.targets = gather<T>(data.y, rows, *targets, scratch, Missing::refuse, "y");
-    if (lesson.classes > 0) lesson.codes = gather_codes(data, rows, scratch);
-    lesson.row_weights = gather_weights<T>(samples, rows, scratch);
-    lesson.rows_before = block.first;
-    lesson.rate =
-        T(falling ? rate * annealing / mean_weight / std::sqrt(1 + rows_seen / steady_rows) : rate);
+    if (targets) batch.targets = gather<T>(data.y, rows, *targets, scratch, Missing::refuse, "y");
+    if (batch.classes > 0) batch.codes = gather_codes(data, rows, scratch);
+    batch.row_weights = gather_weights<T>(samples, rows, scratch);
+    batch.rows_before = block.first;
+    batch.rate = T(plan.falling ? rate * annealing / mean_weight * rate_decay(rows_seen) : rate);
     if (data.y.given()) prefetch(data.y, order.coming());
-    look_ahead(data.x, order.coming(), lesson, scratch);
-    loss += kernels<LinearKernels<T>>().learn(lesson);
+    look_ahead(data.x, order.coming(), batch, scratch);
+    loss += kernels<LinearKernels<T>>().learn(batch);
     rows_seen += double(rows.count);
   });
   return loss / samples.total_weight();
 }
 
 template <class T>
-void Learner<T>::settle(Driver& driver, bool automatic, double typical_loss,
-                        FunctionRef<double()> one_pass, Report& report) {
-  annealing = 1;
+void Learner<T>::settle(Driver& driver, const RulePlan& plan, const Dataset& data,
+                        double typical_loss, FunctionRef<double()> one_pass, Report& report) {
   Loop loop;
+  loop.signature = [&] { return signature_of(data); };
+  if (!driver.resumes(loop, report)) annealing = 1;
   loop.loss_floor = 1e-6 * typical_loss;
   loop.pass = [&](Index) {
     const double loss = one_pass();
@@ -128,9 +129,9 @@ void Learner<T>::settle(Driver& driver, bool automatic, double typical_loss,
     return Pass{loss};
   };
   loop.on_plateau = [&] {
-    if (!automatic || annealing < least_annealing) return false;
-    annealing /= 3;
-    return true;
+    const std::optional<double> lower = plan.falling ? anneal(annealing) : std::nullopt;
+    annealing = lower.value_or(annealing);
+    return lower.has_value();
   };
   driver.run(loop, report);
 }
@@ -144,6 +145,7 @@ Record Learner<T>::record() const {
   record.set_child("inputs", inputs.record());
   record.set_flag("warming_up", warming_up);
   record.set_number("rate", rate);
+  record.set_number("annealing", annealing);
   return record;
 }
 
@@ -152,9 +154,13 @@ Learner<T> Learner<T>::read(const Record& record, Index units, Index features) {
   const Array<T> weights = record.array<T>("weights", {units, Record::any});
   require(weights.cols() == features || weights.cols() == features + 1,
           "'weights' must have a column for each feature, and at most one more");
-  return {PaddedMatrix<T>(weights.view()), Random(record.vector<std::uint64_t>("random", 1)[0]),
-          record.number("rows_seen"),      Moments::read(record.child("inputs"), features),
-          record.flag("warming_up"),       record.number("rate")};
+  return {PaddedMatrix<T>(weights.view()),
+          Random(record.vector<std::uint64_t>("random", 1)[0]),
+          record.number("rows_seen"),
+          Moments::read(record.child("inputs"), features),
+          record.flag("warming_up"),
+          record.number("rate"),
+          record.has("annealing") ? record.number("annealing") : 1};
 }
 
 template struct Learner<float>;

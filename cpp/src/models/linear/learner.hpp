@@ -6,9 +6,8 @@
 #include "base/function_ref.hpp"
 #include "data/by_rows.hpp"
 #include "data/moments.hpp"
-#include "kernels/linear.hpp"
 #include "models/linear/affine.hpp"
-#include "train/driver.hpp"
+#include "models/linear/plan.hpp"
 
 namespace ncfast {
 
@@ -30,9 +29,6 @@ void reexpress(View<T> weights, const Scaling& from, const Scaling& to) {
     }
 }
 
-/// Limits for a rule that settles as its rate falls.
-Limits settling_limits(const Samples& samples);
-
 /// A layer in training.
 template <class T>
 struct Learner {
@@ -42,54 +38,44 @@ struct Learner {
   Moments inputs;          ///< Of the rows of the first fit, and of every `partial_fit`.
   bool warming_up = true;  ///< Whether the scaling still follows `inputs`.
   double rate = 0;         ///< Before it falls.
-  double annealing = 1;    ///< A factor on an automatic rate, within one call of `settle`.
+  double annealing = 1;    ///< A factor on an automatic rate, until the fit converges.
 
   /// Starts from zero weights. Throws if they would not fit in memory.
-  void allocate(Index units, Index features, bool bias);
-  /// Throws unless the weights have this shape, and `same_rule` holds.
-  void require_same(bool same_rule, Index units, Index features, bool bias) const;
+  void allocate(const RulePlan& plan, Index features);
+  /// Throws unless the weights have the plan's shape, and `same_rule` holds.
+  void require_same(bool same_rule, const RulePlan& plan, Index features) const;
 
   /// Takes note of the moments of new rows. Returns whether the scaling is to follow them.
   bool observe(const Moments& moments, Start start);
 
-  /// One pass, by the rule and rates in `lesson`; returns the mean loss. `targets` scales a
-  /// regressor's. With `falling`, the rate falls with the rows seen, and counts per mean weight.
-  double pass(Lesson<T> lesson, const Dataset& data, const Scaling& input, const Scaling* targets,
-              bool shuffle, bool falling);
+  /// One pass; returns the mean loss. `targets` scales a regressor's; `lag` is as in `RuleBatch`.
+  double pass(const RulePlan& plan, const Dataset& data, const Scaling& input,
+              const Scaling* targets = nullptr, View<T> lag = {});
 
-  /// Makes passes until the loss settles; an `automatic` rate is cut each time it seems to.
+  /// Makes passes until the loss settles; a falling rate is cut each time it seems to.
   /// `typical_loss` is that of an untrained layer. Throws if the weights diverge.
-  void settle(Driver& driver, bool automatic, double typical_loss, FunctionRef<double()> one_pass,
-              Report& report);
+  void settle(Driver& driver, const RulePlan& plan, const Dataset& data, double typical_loss,
+              FunctionRef<double()> one_pass, Report& report);
 
+  LayerSummary summary(const Dataset& data, const Scaling& input) const {
+    return {data.samples.size(), input.size(), mean_squared_length(inputs, input)};
+  }
   Affine<T> layer() const { return {weights.view(), length(inputs.mean)}; }
 
   Record record() const;
   static Learner read(const Record& record, Index units, Index features);
 };
 
-/// Runs `train(state, report)` on `state`; for a fresh fit, on `n_init` copies of it, each with its
-/// own random numbers, keeping the best. `State` has a member `learner`.
+/// `fit_best` for a `State` with a `learner`, to which each fresh run gives its own generator.
 template <class State, class Train>
-std::shared_ptr<const State> train_best(Driver& driver, State state, bool fresh,
-                                        const CommonOptions& options, Report& report, Train train) {
-  if (!fresh) {
-    train(state, report);
-    return std::make_shared<const State>(std::move(state));
-  }
-  struct Run {
-    State state;
-    Report report;
-  };
-  Random seeds = Random::from_seed(options.random_state);
-  Run best = driver.best_of([&] {
-    Run run{state, {}};
-    run.state.learner.random = seeds.fork();
-    train(run.state, run.report);
-    return run;
+std::shared_ptr<const State> fit_layer(Driver& driver, bool fresh, const CommonOptions& options,
+                                       State state, Report& report, Train train) {
+  Random seeds = fresh ? Random::from_seed(options.random_state) : Random();
+  fit_best(driver, fresh, state, report, [&](State& run, Report& history) {
+    if (fresh) run.learner.random = seeds.fork();
+    train(run, history);
   });
-  report = std::move(best.report);
-  return std::make_shared<const State>(std::move(best.state));
+  return std::make_shared<const State>(std::move(state));
 }
 
 }  // namespace ncfast

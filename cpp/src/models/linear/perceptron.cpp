@@ -3,44 +3,15 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
-#include "data/balance.hpp"
 #include "data/classes.hpp"
+#include "linalg/eigen.hpp"
 #include "models/linear/learner.hpp"
 #include "train/names.hpp"
-#include "train/trainer.hpp"
 
 namespace ncfast {
 namespace {
 
 const Names multiclass_names{"ovr", "ovo", "argmax"};
-
-Index count_units(Multiclass scheme, Index classes) {
-  if (classes == 2) return 1;
-  return scheme == Multiclass::ovo ? classes * (classes - 1) / 2 : classes;
-}
-
-template <class T>
-Lesson<T> lesson_for(const PerceptronOptions& options, Multiclass scheme, const Dataset& data) {
-  Lesson<T> lesson;
-  lesson.rule = scheme == Multiclass::ovr   ? Rule::perceptron_ovr
-                : scheme == Multiclass::ovo ? Rule::perceptron_ovo
-                                            : Rule::perceptron_argmax;
-  lesson.classes = data.classes.size();
-  if (!options.penalty) return lesson;
-  const double l1 =
-      options.penalty == Penalty::elasticnet ? options.l1_ratio : options.penalty == Penalty::l1;
-  lesson.penalised = data.x.cols;
-  lesson.shrink_share = T(std::min(1.0, options.eta0 * options.alpha * (1 - l1)));
-  lesson.shrink_amount = T(options.eta0 * options.alpha * l1);
-  return lesson;
-}
-
-// Mistakes need not fall from pass to pass before they end, so the limit is a budget of work.
-Limits limits_for(const Dataset& data, bool validates) {
-  const double work = std::max(1e3, double(data.x.cols) * double(data.classes.size()));
-  return {Index(std::clamp(2e9 / (work * double(data.samples.size())), 20.0, 1e4)),
-          validates ? 1e-3 : 0, 5, 1};
-}
 
 // Novikoff's argument, backwards. If a margin separates the classes, every correction moves the
 // weights that far towards the separating ones. So weights that have gone nowhere after many
@@ -48,49 +19,31 @@ Limits limits_for(const Dataset& data, bool validates) {
 template <class T>
 class MarginBound {
  public:
-  MarginBound(const Learner<T>& learner, const Scaling& input)
-      : learner_(learner),
-        start_(learner.weights),
-        row_length_(std::sqrt(mean_squared_length(learner.inputs, input))) {}
+  MarginBound(const Learner<T>& learner, const PerceptronPlan& plan)
+      : learner_(learner), plan_(plan), start_(learner.weights) {}
 
   /// Takes note of a pass whose wrong rows had this summed weight.
   bool hopeless_after(double wrong) {
-    constexpr Index least_passes = 10;     // The kept weights need these to settle.
-    constexpr double least_margin = 1e-3;  // As a share of a typical row's length.
     corrections_ += learner_.rate * wrong;
-    double squares = 0;
-    for (Index unit = 0; unit < start_.rows(); ++unit)
-      for (Index i = 0; i < start_.cols(); ++i)
-        squares += std::pow(learner_.weights(unit, i) - start_(unit, i), 2);
+    const double squares =
+        (map(learner_.weights) - map(start_)).template cast<double>().squaredNorm();
     const double widest = std::sqrt(double(start_.rows()) * squares) / corrections_;
     // Any stretch of passes gives a bound. A later one leaves out the weights' early growth.
-    if (++passes_ == next_start_) start_ = learner_.weights, corrections_ = 0, next_start_ *= 4;
-    return passes_ >= least_passes && widest < least_margin * row_length_;
+    if (++passes_ == next_start_) {
+      start_ = learner_.weights;
+      corrections_ = 0;
+      next_start_ *= 4;
+    }
+    return passes_ >= plan_.least_passes && widest < plan_.least_margin;
   }
 
  private:
   const Learner<T>& learner_;
+  const PerceptronPlan& plan_;
   PaddedMatrix<T> start_;
-  const double row_length_;
   double corrections_ = 0;
   Index passes_ = 0, next_start_ = 4;
 };
-
-// The rows to train on, and those held out, if any.
-template <class T>
-std::pair<Dataset, Dataset> split_rows(const PerceptronOptions& options, Dataset data, Start start,
-                                       std::uint64_t seed) {
-  require(!options.balance_classes || start != Start::partial,
-          "partial_fit cannot know the class sizes that class_weight='balanced' needs");
-  if (options.balance_classes) data.samples = balanced<T>(data);
-  GradientOptions holding;
-  holding.early_stopping = options.early_stopping;
-  holding.validation_fraction = options.validation_fraction;
-  const Split split = hold_out(holding, start, data, seed);
-  const Dataset held_out = validation_rows(data, split);
-  data.samples = split.training;
-  return {data, held_out};
-}
 
 }  // namespace
 
@@ -159,15 +112,14 @@ struct Perceptron<T>::State {
 
   // A change that comes after t of a pass's n rows is missing from t of the n weights averaged,
   // so their sum is n times the last ones, less the changes times t.
-  double pass(Lesson<T> lesson, const Dataset& data, const Scaling& input, bool shuffle) {
+  double pass(const RulePlan& plan, const Dataset& data, const Scaling& input) {
     PaddedMatrix<T> lag(average.rows(), average.cols());
-    lesson.lag = lag.view();
-    const double mistakes = learner.pass(lesson, data, input, nullptr, shuffle, false);
+    const double mistakes = learner.pass(plan, data, input, nullptr, lag.view());
     const double rows = double(data.samples.size());
-    for (Index unit = 0; unit < average.rows(); ++unit)
-      for (Index i = 0; i < average.cols(); ++i)
-        average(unit, i) += (rows * (learner.weights(unit, i) - average(unit, i)) - lag(unit, i)) /
-                            learner.rows_seen;
+    auto mean = map(average);
+    const auto last = map(learner.weights);
+    mean += (rows * (last.template cast<double>() - mean) - map(lag).template cast<double>()) /
+            learner.rows_seen;
     return mistakes;
   }
 
@@ -187,33 +139,28 @@ struct Perceptron<T>::State {
     layer = candidates[averaged];
   }
 
-  void train(const PerceptronOptions& options, const Dataset& all, const Scaling& input,
-             Start start, Driver& driver, Report& report) {
-    const std::pair<Dataset, Dataset> split = split_rows<T>(options, all, start, split_seed);
-    const Dataset &data = split.first, &held_out = split.second;
-    const Keep keep =
-        start == Start::partial && options.keep == Keep::best ? Keep::average : options.keep;
-    const Lesson<T> lesson = lesson_for<T>(options, scheme, data);
+  void train(const PerceptronPlan& plan, const FitRows& rows, const Scaling& input, Start start,
+             Driver& driver, Report& report) {
+    const Dataset& data = rows.training;
+    const Keep keep = plan.keep;
     double least_error =
         keep == Keep::best && start == Start::warm ? errors({layer}, data, input)[0] : 1;
     double mistakes = 1;
-    Affine<T> set_aside;
-    MarginBound<T> margin(learner, input);
-    const bool gives_up = !options.max_iter && !options.tol && held_out.samples.size() == 0;
+    MarginBound<T> margin(learner, plan);
+    learner.rate = plan.rate;
 
     Loop loop;
     loop.pass = [&](Index) {
-      mistakes = pass(lesson, data, input, options.shuffle);
+      mistakes = pass(plan, data, input);
       keep_weights(keep, data, input, least_error);
-      if (mistakes == 0) return Pass{0, options.tol != 0.0 ? "separated" : nullptr};
+      if (mistakes == 0) return Pass{0, plan.stops_when_separated ? "separated" : nullptr};
       const double wrong = mistakes * data.samples.total_weight();
-      return Pass{mistakes, gives_up && margin.hopeless_after(wrong) ? "inseparable" : nullptr};
+      return Pass{mistakes,
+                  plan.least_margin > 0 && margin.hopeless_after(wrong) ? "inseparable" : nullptr};
     };
-    if (held_out.samples.size() > 0) {
-      loop.validation_loss = [&] { return errors({layer}, held_out, input)[0]; };
-      loop.keep = [&] { set_aside = layer; };
-      loop.restore = [&] { layer = set_aside; };
-    }
+    loop.signature = [&] { return signature_of(data); };
+    if (rows.validates())
+      stop_early(loop, layer, [&] { return errors({layer}, rows.validation, input)[0]; });
     driver.run(loop, report);
     report.converged = mistakes == 0;
     if (keep == Keep::best && !loop.validation_loss) report.loss = least_error;
@@ -225,21 +172,8 @@ void Perceptron<T>::train(const Dataset& data, Start start) {
   const PerceptronOptions& options = this->options;
   const bool fresh = !this->fitted();
   const Index classes = data.classes.size(), features = data.x.cols;
-  const Multiclass scheme = classes == 2 ? Multiclass::ovr : options.multiclass;
-  const Index units = count_units(scheme, classes);
   State next = fresh ? State{} : *state_;
   Learner<T>& learner = next.learner;
-  if (fresh) {
-    learner.allocate(units, features, options.fit_intercept);
-    next.scheme = scheme;
-    next.classes = classes;
-    next.layer = {learner.weights.view(), features};
-    next.average = PaddedMatrix<double>(units, learner.weights.cols());
-    next.split_seed = Random::from_seed(options.random_state).state();
-  }
-  learner.require_same(scheme == next.scheme, units, features, options.fit_intercept);
-  learner.rate = options.eta0;
-
   if (learner.observe(measure(data.x, data.samples), start)) {
     const Scaling moved = scaling_for(learner.inputs, options.standardize && options.fit_intercept,
                                       options.standardize);
@@ -250,13 +184,23 @@ void Perceptron<T>::train(const Dataset& data, Start start) {
     }
     this->input_ = moved;
   }
-  const Dataset rows = options.shuffle ? ready_to_shuffle(data) : data;
-  Driver driver(options, limits_for(data, options.early_stopping || data.validation),
-                start == Start::partial);
-  state_ = train_best(driver, std::move(next), fresh, options, this->report_,
-                      [&](State& run, Report& report) {
-                        run.train(options, rows, this->input_, start, driver, report);
-                      });
+  const PerceptronPlan plan = plan_perceptron(options, learner.summary(data, this->input_), classes,
+                                              data.validation != nullptr, start);
+  if (fresh) {
+    learner.allocate(plan, features);
+    next.scheme = plan.scheme;
+    next.classes = classes;
+    next.layer = learner.layer();
+    next.average = PaddedMatrix<double>(plan.units, learner.weights.cols());
+    next.split_seed = Random::from_seed(options.random_state).state();
+  }
+  learner.require_same(plan.scheme == next.scheme, plan, features);
+  const FitRows rows = divide_rows<T>(data, plan.rows, start, next.split_seed);
+  Driver driver(options, plan.limits, start == Start::partial);
+  state_ = fit_layer(driver, fresh, options, std::move(next), this->report_,
+                     [&](State& run, Report& report) {
+                       run.train(plan, rows, this->input_, start, driver, report);
+                     });
 }
 
 template <class T>
@@ -277,7 +221,7 @@ double Perceptron<T>::samples_seen() const {
 
 template <class T>
 Index Perceptron<T>::output_size(Output output) const {
-  return output == Output::scores ? count_units(Multiclass::ovr, this->classes_.size()) : 0;
+  return output == Output::scores ? perceptron_units(Multiclass::ovr, this->classes_.size()) : 0;
 }
 
 template <class T>
@@ -310,7 +254,7 @@ void Perceptron<T>::read_state(const Record& record) {
   read.classes = this->classes_.size();
   read.scheme = Multiclass(read_choice(record, "multiclass", multiclass_names));
   require(read.classes > 2 || read.scheme == Multiclass::ovr, "two classes need 'multiclass' ovr");
-  const Index units = count_units(read.scheme, read.classes);
+  const Index units = perceptron_units(read.scheme, read.classes);
   read.layer = Affine<T>::read(record, "output", this->n_features(), units);
   read.learner = Learner<T>::read(training, units, this->n_features());
   read.average = PaddedMatrix<double>(

@@ -14,22 +14,6 @@ namespace {
 const Names rule_names{"widrow_hoff", "delta", "correlation", "outstar"};
 const Names unit_names{"identity", "logistic", "tanh"};
 
-bool corrects_errors(SupervisedRule rule) { return rule <= SupervisedRule::delta; }
-
-// The rate times |x|^2 that just cancels a row's error, where the unit is steepest.
-double full_step(Activation unit) { return unit == Activation::logistic ? 16 : 1; }
-
-// A linear unit's error is a bowl with no plateau, so a short patience loses next to nothing.
-Limits limits_for(SupervisedRule rule, const Samples& samples) {
-  if (rule == SupervisedRule::correlation) return {1, 0, 1, 1};
-  Limits limits = settling_limits(samples);
-  if (rule != SupervisedRule::widrow_hoff) return limits;
-  limits.tol = 1e-3;
-  limits.n_iter_no_change =
-      samples.size() >= 5000 ? 1 : std::clamp<Index>(200 / samples.size(), 2, 50);
-  return limits;
-}
-
 // Maps the range of the targets, and the one that `earlier` mapped, onto that of the units.
 Scaling spanning(const Dataset& data, Activation unit, const Scaling& earlier) {
   const double floor = unit == Activation::tanh ? -1 : 0;
@@ -110,51 +94,29 @@ struct SingleLayerRegressor<T>::State {
     return mean_squared_length(target_moments, Scaling(resting, targets.scale())) / 2;
   }
 
-  // Too high a rate need not overflow: it may stop short of infinity, or saturate the units. Once
-  // a typical step overshoots by more than the error, the loss must show that the layer learnt.
-  void require_stable(double loss, double squares) const {
-    const bool overshoots =
-        corrects_errors(rule) && learner.rate * squares > 2 * full_step(activation);
-    require(loss <= (overshoots ? 0.5 : 2) * untrained_loss() + 1e-12,
-            "the fit diverged: its loss is ", loss, ", against ", untrained_loss(),
-            " untrained; lower the learning_rate");
-  }
-
   // The correlation rule only adds. At a rate of rank / sum of |x|^2, for all rows so far, it
   // recalls orthogonal patterns of one length exactly, and is the least-squares fit to white
   // inputs.
   void normalise_for(double coming_squares, Index rows) {
     squares_seen += coming_squares;
     if (squares_seen == 0) return;
-    const View<T> weights = learner.weights.view();
+    auto weights = map(learner.weights);
     const double patterns = std::max(target_moments.weight[0], double(rows));
-    const double rate = std::min(patterns, double(weights.cols)) / squares_seen;
+    const double rate = std::min(patterns, double(weights.cols())) / squares_seen;
     const double before = std::exchange(learner.rate, rate);
-    for (Index unit = 0; unit < weights.rows && before > 0; ++unit)
-      for (Index i = 0; i < weights.cols; ++i) weights(unit, i) *= T(rate / before);
+    if (before > 0) weights *= T(rate / before);
   }
 
   // `squares` is the mean squared length of the rows of `data`.
-  void train(const SingleLayerOptions& options, const Dataset& data, const Scaling& input,
-             double squares, Driver& driver, Report& report) {
-    const bool automatic = !options.learning_rate, adds = rule == SupervisedRule::correlation;
-    Lesson<T> lesson;
-    lesson.rule = corrects_errors(rule) ? Rule::delta : adds ? Rule::correlation : Rule::outstar;
-    lesson.activation = activation;
-    if (automatic && !adds) {
-      lesson.largest_step = T(full_step(activation));
-      const double typical = mean_squared_length(learner.inputs, input) + has_bias();
-      const double size = rule == SupervisedRule::outstar ? std::sqrt(typical) : typical;
-      learner.rate = 0.25 * lesson.largest_step / (size > 0 ? size : 1);
-    } else if (!automatic) {
-      learner.rate = *options.learning_rate;
-    }
+  void train(const SingleLayerPlan& plan, const Dataset& data, const Scaling& input, double squares,
+             Driver& driver, Report& report) {
+    if (!plan.normalises) learner.rate = plan.rate;
     const auto pass = [&] {
-      if (automatic && adds)
+      if (plan.normalises)
         normalise_for(squares * data.samples.total_weight(), data.samples.size());
-      return learner.pass(lesson, data, input, &targets, options.shuffle, automatic && !adds);
+      return learner.pass(plan, data, input, &targets);
     };
-    learner.settle(driver, automatic && !adds, untrained_loss(), pass, report);
+    learner.settle(driver, plan, data, untrained_loss(), pass, report);
     layer = learner.layer();
   }
 };
@@ -163,17 +125,18 @@ template <class T>
 void SingleLayerRegressor<T>::train(const Dataset& data, Start start) {
   const SingleLayerOptions& options = this->options;
   const SupervisedRule rule = options.rule;
-  const bool fresh = !this->fitted(), bias = options.fit_intercept.value_or(corrects_errors(rule));
-  const Activation unit = rule == SupervisedRule::delta ? options.activation : Activation::identity;
+  const bool fresh = !this->fitted();
+  const SingleLayerPlan shape =
+      plan_single_layer(options, {data.samples.size(), data.x.cols}, data.y.cols, start);
   require(!data.validation, "SingleLayerRegressor takes no validation set");
   State next = fresh ? State{} : *state_;
   if (fresh) {
     next.rule = rule;
-    next.activation = unit;
-    next.learner.allocate(data.y.cols, data.x.cols, bias);
+    next.activation = shape.activation;
+    next.learner.allocate(shape, data.x.cols);
   }
-  next.learner.require_same(rule == next.rule && unit == next.activation, data.y.cols, data.x.cols,
-                            bias);
+  next.learner.require_same(rule == next.rule && shape.activation == next.activation, shape,
+                            data.x.cols);
 
   const Moments inputs = measure(data.x, data.samples);
   if (start != Start::warm)
@@ -183,21 +146,23 @@ void SingleLayerRegressor<T>::train(const Dataset& data, Start start) {
   if (rule == SupervisedRule::outstar && !options.learning_rate)
     require_no_negative_input(data, this->input_);
 
-  const bool adds = rule == SupervisedRule::correlation;
+  const SingleLayerPlan plan =
+      plan_single_layer(options, next.learner.summary(data, this->input_), data.y.cols, start);
   const Dataset rows = options.shuffle ? ready_to_shuffle(data) : data;
-  Driver driver(options, limits_for(rule, data.samples), start == Start::partial);
-  const double squares = mean_squared_length(inputs, this->input_) + bias;
+  Driver driver(options, plan.limits, start == Start::partial);
+  const double squares = mean_squared_length(inputs, this->input_) + plan.bias;
   Report& report = this->report_;
-  state_ =
-      train_best(driver, std::move(next), fresh, options, report, [&](State& run, Report& own) {
-        run.train(options, rows, this->input_, squares, driver, own);
-      });
-  if (adds && !options.max_iter) {
+  state_ = fit_layer(driver, fresh, options, std::move(next), report, [&](State& run, Report& own) {
+    run.train(plan, rows, this->input_, squares, driver, own);
+  });
+  if (plan.rule == Rule::correlation && !options.max_iter) {
     report.converged = true;
     report.stop_reason = "one_pass";
   }
-  if (options.learning_rate && !adds && start == Start::fresh)
-    state_->require_stable(report.loss, squares);
+  const double untrained = state_->untrained_loss();
+  require(!plan.tolerable_loss || report.loss <= *plan.tolerable_loss * untrained + 1e-12,
+          "the fit diverged: its loss is ", report.loss, ", against ", untrained,
+          " untrained; lower the learning_rate");
 }
 
 template <class T>

@@ -35,10 +35,10 @@ View<T> class_scores(const LvqState<T>& lvq, View<const T> rows, Workspace& scra
 }
 
 template <class T>
-void fill_gaps(const LvqState<T>& lvq, View<T> rows, Workspace& scratch) {
+void fill_missing(const LvqState<T>& lvq, View<T> rows, Workspace& scratch) {
   const View<const T> prototypes = lvq.parameters[lvq.prototypes];
-  lvq.ruler.each_row(rows, scratch, [&](Index i, const T* distances) {
-    const int winner = lvq.ruler.least(distances).index;
+  lvq.metric.each_row(rows, scratch, [&](Index i, const T* distances) {
+    const int winner = lvq.metric.least(distances).index;
     for (Index j = 0; j < rows.cols && winner >= 0; ++j)
       if (std::isnan(rows(i, j))) rows(i, j) = prototypes(winner, j);
   });
@@ -90,7 +90,7 @@ Array<double> LvqClassifier<T>::relevance_matrix() const {
   require_memory(16.0 * double(features) * double(features), "the relevance matrix",
                  "use its diagonal, the relevances");
   PaddedMatrix<double> matrix(features, features);
-  if (lvq.ruler.euclidean()) {
+  if (lvq.metric.euclidean()) {
     add_to_diagonal(matrix.view(), 1 / double(features));
   } else {
     const PaddedMatrix<double> axes(lvq.axes.view());
@@ -119,14 +119,14 @@ template <class T>
 Index LvqClassifier<T>::output_size(Output output) const {
   const Index classes = this->classes_.size();
   if (output == Output::transform)
-    return state().ruler.euclidean() ? this->n_features() : state().axes.cols();
+    return state().metric.euclidean() ? this->n_features() : state().axes.cols();
   if (output == Output::scores) return score_columns(classes);
   return output == Output::probabilities ? classes : 0;
 }
 
 template <class T>
 double LvqClassifier<T>::work_per_row() const {
-  return state().ruler.work_per_row();
+  return state().metric.work_per_row();
 }
 
 template <class T>
@@ -134,10 +134,10 @@ void LvqClassifier<T>::evaluate(Output output, const Table& x, Selection rows, V
                                 Workspace& scratch) const {
   const LvqState<T>& lvq = state();
   const View<T> block = scratch.matrix<T>(rows.count, x.cols);
-  const bool has_gaps = gather(x, rows, lvq.frame, block, Missing::allow);
+  const bool has_missing = gather(x, rows, lvq.frame, block, Missing::allow);
   if (output == Output::transform) {
-    if (has_gaps) fill_gaps(lvq, block, scratch);
-    if (lvq.ruler.euclidean()) {
+    if (has_missing) fill_missing(lvq, block, scratch);
+    if (lvq.metric.euclidean()) {
       for (Index i = 0; i < out.rows; ++i)
         for (Index j = 0; j < out.cols; ++j) out(i, j) = T(lvq.unit * block(i, j));
       return;
@@ -156,14 +156,14 @@ void LvqClassifier<T>::evaluate(Output output, const Table& x, Selection rows, V
 template <class T>
 void LvqClassifier<T>::choose(const Table& x, Selection rows, int* out, Workspace& scratch) const {
   const LvqState<T>& lvq = state();
-  if (lvq.ruler.euclidean()) {
+  if (lvq.metric.euclidean()) {
     std::copy_n(lvq.codebook.find(x, rows, lvq.frame, scratch, Missing::allow).winner, rows.count,
                 out);
   } else {
     std::fill_n(out, rows.count, -1);
-    lvq.ruler.each_row(
+    lvq.metric.each_row(
         gather<T>(x, rows, lvq.frame, scratch, Missing::allow), scratch,
-        [&](Index i, const T* distances) { out[i] = lvq.ruler.least(distances).index; });
+        [&](Index i, const T* distances) { out[i] = lvq.metric.least(distances).index; });
   }
   for (Index i = 0; i < rows.count; ++i)
     out[i] =

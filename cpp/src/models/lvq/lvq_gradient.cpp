@@ -1,7 +1,6 @@
 // Generalised LVQ, with or without a learnt matrix in its distance.
 #include "base/blocks.hpp"
 #include "models/lvq/lvq_rules.hpp"
-#include "train/trainer.hpp"
 
 namespace ncfast {
 namespace {
@@ -20,7 +19,7 @@ class GlvqObjective final : public Objective<T> {
   Index features() const override { return data_.x.cols; }
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t) const override {
-    const Ruler<T> ruler = state_.ruler_for(parameters);
+    const LvqMetric<T> metric = state_.metric_for(parameters);
     const View<const T> prototypes = state_.prototypes.in(parameters);
     double loss = 0;
     walk_blocks(
@@ -29,13 +28,13 @@ class GlvqObjective final : public Objective<T> {
           const Selection rows = batch.slice(block);
           const View<T> x = gather<T>(data_.x, rows, state_.frame, scratch, Missing::allow);
           // Rows 2i and 2i + 1 belong to the nearest right and wrong prototypes of row i.
-          const int* rivals = find_rivals(ruler, x, rows, scratch);
+          const int* rivals = find_rivals(metric, x, rows, scratch);
           const View<T> differences = scratch.matrix<T>(2 * rows.count, x.cols);
           clear(differences);
           for (Index r = 0; r < differences.rows; ++r)
             if (rivals[r] >= 0)
               subtract_present(x.row(r / 2), prototypes.row(rivals[r]), x.cols, differences.row(r));
-          const View<const T> images = ruler.project(differences, scratch);
+          const View<const T> images = metric.project(differences, scratch);
 
           const View<T> by_image = scratch.matrix<T>(images.rows, images.cols);
           clear(by_image);
@@ -54,7 +53,7 @@ class GlvqObjective final : public Objective<T> {
           if (!gradient) return;
 
           View<T> by_difference = by_image;
-          if (!ruler.euclidean()) {
+          if (!metric.euclidean()) {
             Product<T>(transposed(differences), by_image, state_.omega.in(gradient))
                 .accumulate()
                 .run();
@@ -71,15 +70,15 @@ class GlvqObjective final : public Objective<T> {
 
  private:
   // A row that lacks one of its two gets -1 for both, and so costs one half.
-  const int* find_rivals(const Ruler<T>& ruler, View<const T> x, Selection rows,
+  const int* find_rivals(const LvqMetric<T>& metric, View<const T> x, Selection rows,
                          Workspace& scratch) const {
     int* rivals = scratch.take<int>(2 * rows.count);
     std::fill_n(rivals, 2 * rows.count, -1);
-    ruler.each_row(x, scratch, [&](Index i, T* distances) {
+    metric.each_row(x, scratch, [&](Index i, T* distances) {
       const Range own = state_.members[data_.code(rows[i])];
       const T* right = std::min_element(distances + own.first, distances + own.end());
       std::fill_n(distances + own.first, own.count, T(INFINITY));
-      const int wrong = ruler.least(distances).index;
+      const int wrong = metric.least(distances).index;
       if (own.count == 0 || wrong < 0) return;
       rivals[2 * i] = int(right - distances);
       rivals[2 * i + 1] = wrong;
@@ -95,29 +94,19 @@ class GlvqObjective final : public Objective<T> {
 }  // namespace
 
 template <class T>
-void train_by_gradient(const Lesson<T>& lesson, LvqState<T>& state, Report& report) {
-  const LvqOptions& options = lesson.options;
+void train_by_gradient(const LvqTask<T>& task, LvqState<T>& state, Report& report) {
+  const LvqOptions& options = task.options;
   const double features = double(state.frame.size()), rank = double(state.omega.cols);
   const double work =
       (3 * double(state.prototypes.rows) + 200) * (features + 8) + 14 * features * rank;
-  const GlvqObjective<T> training(state, lesson.training, options.steepness, work);
-  const GlvqObjective<T> validation(state, lesson.held_out, options.steepness, work);
+  const GlvqObjective<T> training(state, task.rows.training, options.steepness, work);
+  const GlvqObjective<T> validation(state, task.rows.validation, options.steepness, work);
 
-  const double rows = double(lesson.training.samples.size());
-  Recipe recipe;
-  recipe.solver = solver_for(options, lesson.start, Solver::adam);
-  recipe.alpha = 0;
-  recipe.batch_size = Index(std::clamp(rows / 32, 16.0, 512.0));
-  recipe.max_iter =
-      uses_minibatches(recipe.solver) ? Index(std::clamp(2e6 / rows, 5.0, 30.0)) : 100;
-  recipe.learning_rate = recipe.solver == Solver::sgd ? 0.1 : 0.01;
-  recipe.peak_learning_rate = 2 * recipe.learning_rate;
-  const Task<T> task{training, lesson.held_out.samples.size() > 0 ? &validation : nullptr,
-                     lesson.initialise};
-  minimise(task, options, recipe, lesson.start, state.parameters, report);
+  minimise<T>({training, task.rows.validates() ? &validation : nullptr, task.initialise}, options,
+              task.plan.gradient, task.start, state.parameters, report);
 }
 
-template void train_by_gradient(const Lesson<float>&, LvqState<float>&, Report&);
-template void train_by_gradient(const Lesson<double>&, LvqState<double>&, Report&);
+template void train_by_gradient(const LvqTask<float>&, LvqState<float>&, Report&);
+template void train_by_gradient(const LvqTask<double>&, LvqState<double>&, Report&);
 
 }  // namespace ncfast

@@ -1,9 +1,7 @@
 // Kohonen's rules: LVQ1, OLVQ1, LVQ2.1 and LVQ3.
 #include "base/blocks.hpp"
-#include "base/errors.hpp"
 #include "data/row_order.hpp"
 #include "models/lvq/lvq_rules.hpp"
-#include "train/restarts.hpp"
 
 namespace ncfast {
 namespace {
@@ -11,28 +9,24 @@ namespace {
 template <class T>
 class OnlineLearner {
  public:
-  OnlineLearner(const Lesson<T>& lesson, const LvqState<T>& state, Parameters<T>& parameters)
-      : lesson_(lesson),
-        options_(lesson.options),
+  OnlineLearner(const LvqTask<T>& task, const LvqState<T>& state, Parameters<T>& parameters)
+      : task_(task),
+        options_(task.options),
         state_(state),
         p_(parameters),
         prototypes_(parameters[state.prototypes]),
         distances_(padded<T>(prototypes_.size())),
-        annealed_(lesson.start != Start::partial &&
-                  (options_.learning_rate ? options_.learning_rate == Schedule::cosine
-                                          : !options_.warm_start)),
+        annealed_(task.plan.annealed),
         window_(T(std::pow((1 - options_.window) / (1 + options_.window), 2))),
-        reach_(T(25 * prototypes_.features())) {}
+        reach_(T(task.plan.reach)) {}
 
   void run(Driver& driver, Report& report) {
-    Buffer<T> best;
     Loop loop;
     loop.pass = [&](Index done) { return pass(done, driver.limits().max_iter); };
-    if (lesson_.held_out.samples.size() > 0) {
-      loop.validation_loss = [&] { return state_.error_rate(p_.data(), lesson_.held_out); };
-      loop.keep = [&] { best = p_.values; };
-      loop.restore = [&] { p_.values = best; };
-    }
+    loop.signature = [&] { return signature_of(task_.rows.training); };
+    if (task_.rows.validates())
+      stop_early(loop, p_.values,
+                 [&] { return state_.error_rate(p_.data(), task_.rows.validation); });
     if (options_.learning_rate == Schedule::adaptive)
       loop.on_plateau = [&] { return (p_.rate_factor /= 5) > 1e-4; };
     driver.run(loop, report);
@@ -41,7 +35,7 @@ class OnlineLearner {
  private:
   // The loss is the share of rows whose winner was wrong when they were presented.
   Pass pass(Index done, Index passes) {
-    const Dataset& data = lesson_.training;
+    const Dataset& data = task_.rows.training;
     RowOrder order(data.samples, data.x.cols, options_.shuffle, p_.random);
     const double count = double(data.samples.size()),
                  mean_weight = data.samples.total_weight() / count;
@@ -79,7 +73,10 @@ class OnlineLearner {
     if (state_.rule == LvqRule::lvq1 || state_.rule == LvqRule::olvq1) {
       const Winner<T> winner = prototypes_.nearest(x, distances_.data());
       const bool right = state_.codes[winner.index] == code;
-      if (state_.rule == LvqRule::lvq1) return move(winner, x, right, rate * weight), right;
+      if (state_.rule == LvqRule::lvq1) {
+        move(winner, x, right, rate * weight);
+        return right;
+      }
       // This keeps the influence of all the rows that a prototype has won alike.
       T& own = p_[state_.rates](0, winner.index);
       if (!(own > 0 && own <= rate)) own = rate;
@@ -101,8 +98,7 @@ class OnlineLearner {
     return right;
   }
 
-  // Returns the signed step. Where most winners are wrong, repulsion would drive the prototypes off
-  // to infinity, so it ends at five times the data's spread.
+  // Returns the signed step.
   T move(Winner<T> winner, const T* x, bool towards, T size) {
     const T sign = towards ? 1 : winner.distance < reach_ ? -1 : 0;
     const T step = sign * std::min<T>(size, 1);
@@ -110,7 +106,7 @@ class OnlineLearner {
     return step;
   }
 
-  const Lesson<T>& lesson_;
+  const LvqTask<T>& task_;
   const LvqOptions& options_;
   const LvqState<T>& state_;
   Parameters<T>& p_;
@@ -123,28 +119,16 @@ class OnlineLearner {
 }  // namespace
 
 template <class T>
-void train_online(const Lesson<T>& lesson, LvqState<T>& state, Report& report) {
-  const LvqOptions& options = lesson.options;
-  const double rate =
-      options.learning_rate_init.value_or(state.rule == LvqRule::olvq1 ? 0.3 : 0.03);
-  require(
-      options.solver.value_or(Solver::sgd) == Solver::sgd && options.batch_size.value_or(1) == 1,
-      "Kohonen's rules take one row at a time; solver and batch_size are for 'glvq' and 'gmlvq'");
-  require(rate <= 1, "learning_rate_init must be at most 1 for Kohonen's rules; got ", rate);
-  state.parameters.choices = {Solver::sgd, 0, 1, rate, 0};
-  const double steps_each = state.rule == LvqRule::olvq1 ? 40 : 200;
-  const double passes =
-      steps_each * double(state.prototypes.rows) / double(lesson.training.samples.size());
-  const double tol = options.learning_rate == Schedule::adaptive ? 1e-4 : 0;
-  Driver driver(options, {Index(std::clamp(passes, 4.0, 50.0)), tol, 5, 1},
-                lesson.start == Start::partial);
+void train_online(const LvqTask<T>& task, LvqState<T>& state, Report& report) {
+  state.parameters.choices = {Solver::sgd, 0, 1, task.plan.rate, 0};
+  Driver driver(task.options, task.plan.limits, task.start == Start::partial);
   const auto train = [&](Parameters<T>& trained, Report& history) {
-    OnlineLearner<T>(lesson, state, trained).run(driver, history);
+    OnlineLearner<T>(task, state, trained).run(driver, history);
   };
-  train_with_restarts(driver, lesson.initialise, train, state.parameters, report);
+  fit_best(driver, task.initialise, state.parameters, report, train);
 }
 
-template void train_online(const Lesson<float>&, LvqState<float>&, Report&);
-template void train_online(const Lesson<double>&, LvqState<double>&, Report&);
+template void train_online(const LvqTask<float>&, LvqState<float>&, Report&);
+template void train_online(const LvqTask<double>&, LvqState<double>&, Report&);
 
 }  // namespace ncfast

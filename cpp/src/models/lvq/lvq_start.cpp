@@ -10,6 +10,7 @@
 #include "data/bounded_sample.hpp"
 #include "data/classes.hpp"
 #include "data/split.hpp"
+#include "models/lvq/plan.hpp"
 #include "search/lloyd.hpp"
 #include "search/start.hpp"
 
@@ -37,19 +38,6 @@ StartingMap read_map(Som<T> map, const Dataset& data, Random& random) {
 
 }  // namespace
 
-std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<double>& class_sizes,
-                                 Index features) {
-  std::vector<Index> counts = options.prototypes_per_class.value_or(std::vector<Index>());
-  if (!options.prototypes_per_class)
-    for (const double size : class_sizes)
-      counts.push_back(std::lround(
-          std::clamp(std::min(std::sqrt(size) / 2, 4 * size / double(features)), 1.0, 32.0)));
-  if (counts.size() == 1) counts.resize(class_sizes.size(), counts[0]);
-  require(counts.size() == class_sizes.size(), "prototypes_per_class has ", counts.size(),
-          " counts, but there are ", class_sizes.size(), " classes");
-  return counts;
-}
-
 template <class T>
 Placement top_up(const Placement& placed, const std::vector<Index>& wanted, LvqInit init,
                  const Dataset& data, const Scaling& frame, Random& random) {
@@ -68,12 +56,12 @@ Placement top_up(const Placement& placed, const std::vector<Index>& wanted, LvqI
     KMeansPlan plan;
     plan.n_clusters = grown.counts[c] - placed.counts[c];
     if (plan.n_clusters == 0) continue;
-    plan.limits = {20, 1e-3, 1, 1};
+    plan.limits = start_limits;
     plan.missing = Missing::allow;
     plan.random_start = init == LvqInit::random;
     const Dataset own =
         bounded_sample({data.x, {}, data.samples.subset(std::move(rows[c])), {}, {}},
-                       4096 + 64 * plan.n_clusters, random);
+                       start_rows(plan.n_clusters), random);
     const Array<double> centers = plan.random_start
                                       ? seed_centers<T>(own, frame, plan, random)
                                       : fit_kmeans<T>(own, frame, plan, random).centers;

@@ -14,10 +14,6 @@ struct Placement {
   Array<double> values;  ///< (prototypes, features)
 };
 
-/// How many prototypes each class should have, given the amount of data seen of each.
-std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<double>& class_sizes,
-                                 Index features);
-
 /// Adds prototypes from `data`, by `init`, until each class has its `wanted` count or has given as
 /// many as it has rows.
 template <class T>

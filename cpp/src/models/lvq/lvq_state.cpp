@@ -41,7 +41,9 @@ Derivatives row_derivatives(const double* remoteness, Index classes, int code, d
     if (c != code) rival = std::min(rival, energy);
     if (!(energy < 20)) continue;
     const double odds = std::exp(-energy);
-    sum += odds, mean += odds * energy, square += odds * energy * energy;
+    sum += odds;
+    mean += odds * energy;
+    square += odds * energy * energy;
   }
   const double target = (1 - doubt) * sharpness * (remoteness[code] - nearest) + doubt * rival;
   if (!std::isfinite(target)) return {};
@@ -75,8 +77,8 @@ void LvqState<T>::set_frame(const Scaling& input) {
 
 template <class T>
 void LvqState<T>::prepare() {
-  ruler = ruler_for(parameters.data());
-  if (ruler.euclidean()) codebook = Codebook<T>(Array<double>(parameters[prototypes]));
+  metric = metric_for(parameters.data());
+  if (metric.euclidean()) codebook = Codebook<T>(Array<double>(parameters[prototypes]));
 }
 
 template <class T>
@@ -87,7 +89,7 @@ void LvqState<T>::find_axes() {
 template <class T>
 void LvqState<T>::class_distances(View<const T> rows, View<T> out, Workspace& scratch) const {
   for (Index i = 0; i < out.rows; ++i) std::fill_n(out.row(i), out.cols, T(NAN));
-  ruler.each_row(rows, scratch, [&](Index i, const T* distances) {
+  metric.each_row(rows, scratch, [&](Index i, const T* distances) {
     const T present = T(count_present(rows.row(i), rows.cols)) / T(rows.cols);
     for (Index c = 0; c < out.cols; ++c) {
       T nearest = INFINITY;
@@ -100,7 +102,7 @@ void LvqState<T>::class_distances(View<const T> rows, View<T> out, Workspace& sc
 
 template <class T>
 double LvqState<T>::error_rate(const T* values, const Dataset& data) const {
-  const Ruler<T> trial = ruler_for(values);
+  const LvqMetric<T> trial = metric_for(values);
   const auto add_errors = [&](Range block, double* sum, Workspace& scratch) {
     const Selection rows = data.samples.rows().slice(block);
     trial.each_row(gather<T>(data.x, rows, frame, scratch, Missing::allow), scratch,
@@ -121,7 +123,7 @@ void LvqState<T>::calibrate(const Dataset& sample, bool streaming) {
   const Samples& samples = sample.samples;
   const Selection rows = samples.rows();
   Array<T> distances(rows.count, length(counts));
-  for_blocks(rows.count, ruler.work_per_row(), [&](Range block, Workspace& scratch) {
+  for_blocks(rows.count, metric.work_per_row(), [&](Range block, Workspace& scratch) {
     class_distances(gather<T>(sample.x, rows.slice(block), frame, scratch, Missing::allow),
                     distances.view().slice(block), scratch);
   });
@@ -167,7 +169,7 @@ void LvqState<T>::write(Record& record) const {
   record.set_number("log_sharpness", calibration.log_sharpness);
   record.set_number("spread", calibration.spread);
   record.set_number("sharpness_precision", calibration.precision);
-  if (!ruler.euclidean()) record.set_array("axes", axes.view());
+  if (!metric.euclidean()) record.set_array("axes", axes.view());
   if (!seen.mean.empty()) record.set_child("seen_inputs", seen.record());
   parameters.write(record);
 }

@@ -5,14 +5,12 @@
 
 #include "data/moments.hpp"
 #include "io/fields.hpp"
-#include "models/lvq/lvq_ruler.hpp"
+#include "models/lvq/lvq_metric.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {
 
 inline const Names lvq_rule_names{"lvq1", "olvq1", "lvq2.1", "lvq3", "glvq", "gmlvq"};
-
-constexpr bool is_online(LvqRule rule) { return rule != LvqRule::glvq && rule != LvqRule::gmlvq; }
 
 /// P(class) is proportional to (1 + d / spread) ^ -sharpness, where d is the squared distance to
 /// its nearest prototype. These tails are Student's: a Gaussian's are far too sure of outlying
@@ -50,7 +48,7 @@ struct LvqState {
   Scaling frame;  ///< The model's input scaling, with each scale times `unit`.
 
   // Set by `prepare`, for predictions.
-  Ruler<T> ruler;
+  LvqMetric<T> metric;
   Codebook<T> codebook;  ///< Unless the distance is learnt.
 
   /// Returns the layout that follows from `rule` and `counts`.
@@ -59,10 +57,13 @@ struct LvqState {
   void prepare();
   void find_axes();
 
-  Ruler<T> ruler_for(const T* values) const { return {prototypes.in(values), omega.in(values)}; }
+  LvqMetric<T> metric_for(const T* values) const {
+    return {prototypes.in(values), omega.in(values)};
+  }
 
   /// Fills `out` (rows, classes) with the squared distance, over the features that are present, to
-  /// each class's nearest prototype: infinity if it has none, and NaN in a row that is all gaps.
+  /// each class's nearest prototype: infinity if it has none, and NaN in a row that is wholly
+  /// missing.
   void class_distances(View<const T> rows, View<T> out, Workspace& scratch) const;
   /// The weighted share of `data.samples` whose winner under `values` is of another class.
   double error_rate(const T* values, const Dataset& data) const;

@@ -1,18 +1,17 @@
 // From options and data to a trained LvqState: scaling, start, learning and calibration.
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
-#include "data/by_rows.hpp"
 #include "data/classes.hpp"
 #include "models/lvq/lvq_rules.hpp"
 #include "models/lvq/lvq_start.hpp"
 #include "search/start.hpp"
 #include "search/voronoi.hpp"
-#include "train/trainer.hpp"
 
 namespace ncfast {
 namespace {
 
-// The samples that are not all gaps. There can be others only if every column has a gap.
+// The samples that are not wholly missing. There can be others only if every column has a missing
+// value.
 Samples known_samples(const Dataset& data, const Moments& moments) {
   const double fullest = *std::max_element(moments.weight.begin(), moments.weight.end());
   if (!data.samples.weighted() && fullest == data.samples.total_weight()) return data.samples;
@@ -60,12 +59,7 @@ void arrange(const LvqOptions& options, const Placement& placed, LvqState<T>& st
   Parameters<T>& p = state.parameters;
   const Array<T> learnt(p[state.omega]);
   const Index features = state.frame.size();
-  const Index rank = options.n_components.value_or(learnt.empty() ? std::min<Index>(features, 128)
-                                                                  : learnt.cols());
-  require(options.rule != LvqRule::gmlvq || rank <= features, "n_components must be at most the ",
-          features, " feature(s) of X; got ", rank);
-  require(learnt.empty() || (options.rule == LvqRule::gmlvq && rank == learnt.cols()),
-          "a fit that goes on from 'gmlvq' needs the same rule and n_components");
+  const Index rank = matrix_rank(options, features, learnt.cols());
   if (state.rule == options.rule && state.counts == placed.counts) return;
   state.rule = options.rule;
   state.counts = placed.counts;
@@ -82,26 +76,20 @@ void arrange(const LvqOptions& options, const Placement& placed, LvqState<T>& st
 
 // A rate that leaves far more errors than there were at the start is tried again at a tenth.
 template <class T>
-void learn(const Lesson<T>& lesson, const Dataset& sample, LvqState<T>& state, Report& report) {
+void learn(const LvqTask<T>& task, const Dataset& sample, LvqState<T>& state, Report& report) {
   const auto train = is_online(state.rule) ? train_online<T> : train_by_gradient<T>;
-  if (lesson.start == Start::partial ||
-      !uses_minibatches(lesson.options.solver.value_or(Solver::sgd)))
-    return train(lesson, state, report);
-  const double tolerable = state.error_rate(state.parameters.data(), sample) + 0.1;
-  Parameters<T> start = state.parameters;
-  const Report history = report;
-  for (int attempt = 0; attempt < 8; ++attempt) {
-    train(lesson, state, report);
-    // Under a limit, or at a low rate, the errors are those of an unlucky start.
-    const Parameters<T>& p = state.parameters;
-    if (report.halted() || p.rate_factor * p.choices.learning_rate_init < 1e-3 ||
-        state.error_rate(p.data(), sample) <= tolerable)
-      return;
-    start.rate_factor = p.rate_factor / 10;
-    state.parameters = start;
-    report = history;
-  }
-  refuse("the fit diverged; use a lower learning_rate_init");
+  if (task.start == Start::partial || !uses_minibatches(task.options.solver.value_or(Solver::sgd)))
+    return train(task, state, report);
+  const double tolerable =
+      state.error_rate(state.parameters.data(), sample) + task.plan.tolerable_rise;
+  Parameters<T>& p = state.parameters;
+  retry_at_lower_rates(p, report, [&]() -> std::optional<double> {
+    train(task, state, report);
+    const bool blameless =
+        report.halted() || p.rate_factor * p.choices.learning_rate_init < task.plan.harmless_rate;
+    const double errors = state.error_rate(p.data(), sample);
+    return blameless || errors <= tolerable ? std::optional(errors) : std::nullopt;
+  });
 }
 
 }  // namespace
@@ -117,23 +105,20 @@ LvqState<T> train_lvq(const LvqOptions& options, Dataset data, Start start,
   if (streaming && previous && data.samples.size() == 0) return *previous;
   require_known_rows(data.samples.total_weight());
 
-  if (options.shuffle) data = ready_to_shuffle(data);
   LvqState<T> state = previous ? *previous : LvqState<T>();
   if (!previous) state.parameters = Parameters<T>({}, options.random_state);
   Random& random = state.parameters.random;
-  Lesson<T> lesson{options, start, data, data.validation ? *data.validation : data, {}};
-  const Split split = hold_out(options, start, data, state.parameters.split_seed);
-  lesson.training.samples = split.training;
-  if (data.validation) measure(lesson.held_out.x, lesson.held_out.samples, Missing::allow, "X_val");
-  if (!data.validation || !options.early_stopping.value_or(true))
-    lesson.held_out.samples = split.validation;
+  if (data.validation)
+    measure(data.validation->x, data.validation->samples, Missing::allow, "X_val");
+  const RowUse use{options.shuffle, options.early_stopping, options.validation_fraction};
+  const FitRows rows = divide_rows<T>(data, use, start, state.parameters.split_seed);
 
   const Index classes = data.classes.size();
   Placement placed{std::vector<Index>(classes), {}};
   if (!previous && options.initial_map) {
-    const StartingMap map = starting_map(*options.initial_map, lesson.training, random);
+    const StartingMap map = starting_map(*options.initial_map, rows.training, random);
     set_scaling(map.scaling, moments, state, input);
-    placed = labelled_units<T>(map, lesson.training, state.frame);
+    placed = labelled_units<T>(map, rows.training, state.frame);
   } else if (!previous || !state.seen.mean.empty()) {
     follow_data(options, moments, state, input);
     if (!warms_up(state.seen, start)) state.seen = {};
@@ -157,19 +142,25 @@ LvqState<T> train_lvq(const LvqOptions& options, Dataset data, Start start,
     require(placed.counts[c] <= wanted[c], "prototypes_per_class cannot fall from ",
             placed.counts[c], " to ", wanted[c], " in a fit that goes on from an earlier one");
   const auto complete = [&](Random& source) {
-    return top_up<T>(placed, wanted, options.init, lesson.training, state.frame, source);
+    return top_up<T>(placed, wanted, options.init, rows.training, state.frame, source);
   };
   arrange(options, complete(random), state);
+  LvqTask<T> task{
+      options,
+      start,
+      rows,
+      plan_lvq(options, start, rows.training.samples.size(), data.x.cols, state.prototypes.rows),
+      {}};
   if (!previous)
-    lesson.initialise = [&, runs = 0](Parameters<T>& p) mutable {
+    task.initialise = [&, runs = 0](Parameters<T>& p) mutable {
       if (runs++ > 0 && options.n_init > 1)
         copy(complete(p.random).values.view(), p[state.prototypes]);
     };
 
   Random fixed;
-  Dataset sample = lesson.training;
-  sample.samples = sample.samples.subset(draw_rows(sample.samples, 2000, fixed));
-  learn(lesson, sample, state, report);
+  Dataset sample = rows.training;
+  sample.samples = sample.samples.subset(draw_rows(sample.samples, task.plan.probe_rows, fixed));
+  learn(task, sample, state, report);
   state.prepare();
   state.find_axes();
   state.calibrate(sample, streaming);

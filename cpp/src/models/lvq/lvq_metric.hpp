@@ -1,5 +1,5 @@
-// Squared distances to fixed prototypes, as |x - w|^2 or as |(x - w) omega|^2. A gap in x leaves
-// its feature out of the difference, and the sum is then multiplied by features / present.
+// Squared distances to fixed prototypes, as |x - w|^2 or as |(x - w) omega|^2. A missing value in x
+// leaves its feature out of the difference, and the sum is then multiplied by features / present.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 
 namespace ncfast {
 
-/// Writes x - w, with zeros at the gaps of x.
+/// Writes x - w, with zeros where x is missing.
 template <class T>
 void subtract_present(const T* x, const T* w, Index features, T* out) {
   for (Index j = 0; j < features; ++j) out[j] = x[j] == x[j] ? x[j] - w[j] : T(0);
@@ -29,11 +29,11 @@ Index count_present(const T* row, Index features) {
 }
 
 template <class T>
-class Ruler {
+class LvqMetric {
  public:
-  Ruler() = default;
+  LvqMetric() = default;
   /// Copies `prototypes` (prototypes, features) and `omega` (features, rank), which may be empty.
-  Ruler(View<const T> prototypes, View<const T> omega) {
+  LvqMetric(View<const T> prototypes, View<const T> omega) {
     if (omega.cols == 0) {
       images_ = Prototypes<T>(prototypes);
       return;
@@ -59,25 +59,26 @@ class Ruler {
     return images;
   }
 
-  /// Calls `body(i, distances)` for each row i that is not all gaps. `body` may change the padded
-  /// distances.
+  /// Calls `body(i, distances)` for each row i that is not wholly missing. `body` may change the
+  /// padded distances.
   template <class Body>
   void each_row(View<const T> rows, Workspace& scratch, Body body) const {
     T* distances = scratch.take<T>(size());
     const View<const T> images = project(rows, scratch);
-    // Taken even if no row has a gap, so that a workspace made with a whole row is large enough.
+    // Taken even if no row has a missing value, so that a workspace made with a whole row is large
+    // enough.
     const Index held = std::min<Index>(prototypes_.rows(), 48);
     const View<T> differences = scratch.matrix<T>(held, rows.cols);
     const View<T> projected = scratch.matrix<T>(held, omega_.cols());
     for (Index i = 0; i < rows.rows; ++i)
       if (euclidean() || !std::isnan(images(i, 0))
               ? images_.distances(images.row(i), distances)
-              : distances_with_gaps(rows.row(i), differences, projected, distances))
+              : distances_with_missing(rows.row(i), differences, projected, distances))
         body(i, distances);
   }
 
  private:
-  bool distances_with_gaps(const T* row, View<T> differences, View<T> projected, T* out) const {
+  bool distances_with_missing(const T* row, View<T> differences, View<T> projected, T* out) const {
     const Index features = omega_.rows(), present = count_present(row, features);
     if (present == 0) return false;
     std::fill(out + size(), out + padded<T>(size()), T(INFINITY));
