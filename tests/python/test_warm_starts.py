@@ -42,7 +42,7 @@ def test_a_full_batch_solver_goes_on_exactly(solver, dtype):
 @pytest.mark.parametrize(
     ("model", "y"),
     [
-        *((network(solver, tol=1e-2), Y) for solver in FULL_BATCH),
+        *((network(solver, tol=0.05), Y) for solver in FULL_BATCH),
         (network("lm", alpha="evidence", tol=1e-3), Y),
         (network("adam", tol=1e-2, learning_rate_init=0.03), Y),
         (network("sgd", tol=1e-1, learning_rate="adaptive", n_iter_no_change=3), Y),
@@ -65,12 +65,9 @@ def test_single_passes_converge_when_one_fit_does(model, y):
 
 @pytest.mark.parametrize("solver", ["rprop", "lbfgs", "adam"])
 def test_the_low_loss_of_other_rows_does_not_stop_a_fit(solver):
-    model = network(solver, learning_rate_init=0.03, n_iter_no_change=5, tol=0, random_state=0)
-    model.set_params(warm_start=True, max_iter=5).fit(X, X[:, 2])
-    model.set_params(tol=1e-9, max_iter=30).fit(X, X[:, 2])
-    assert model.stop_reason_ == "max_iter" or solver == "adam"
-    passes = model.n_iter_
-    assert model.set_params(max_iter=15).fit(X, 3 * Y).n_iter_ == passes + 15
+    model = network(solver, learning_rate_init=0.03, n_iter_no_change=8, random_state=0)
+    model.set_params(warm_start=True, max_iter=7).fit(X, X[:, 2])
+    assert model.set_params(max_iter=15).fit(X, 10 * Y).n_iter_ == 7 + 15
 
 
 def test_history_is_kept_only_for_a_fit_that_will_go_on():

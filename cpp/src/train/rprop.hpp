@@ -19,8 +19,9 @@ struct Rprop {
   /// What to add to the variables at which `gradient` was taken.
   Eigen::VectorXd step(const Eigen::VectorXd& gradient) {
     const Eigen::ArrayXd now = gradient.array().sign(), agreement = now * signs;
-    steps = (agreement > 0).select(growth * steps, (agreement < 0).select(steps / 2, steps)).min(1);
-    signs = (agreement < 0).select(0, now);
+    steps =
+        (agreement > 0).select(growth * steps, (agreement < 0).select(steps / 2, steps)).min(1.0);
+    signs = (agreement < 0).select(0.0, now);
     return -signs * steps;
   }
 };
