@@ -5,6 +5,7 @@
 
 #include "kernels/product.hpp"
 #include "kernels/radial.hpp"
+#include "linalg/eigen.hpp"
 
 namespace ncfast::rbf {
 
@@ -83,7 +84,7 @@ View<double> Basis::stretch(View<const double> x, Workspace& scratch) const {
   return z;
 }
 
-void Basis::respond(View<const double> x, Range part, View<double> out, Workspace& scratch,
+void Basis::activations(View<const double> x, Range part, View<double> out, Workspace& scratch,
                     View<double> slopes) const {
   const Workspace::Frame frame(scratch);
   kernels<RadialKernels>().respond(
@@ -93,7 +94,7 @@ void Basis::respond(View<const double> x, Range part, View<double> out, Workspac
 
 void Basis::expand(View<const double> x, View<double> design, Workspace& scratch,
                    View<double> slopes) const {
-  respond(x, {0, units()}, design.columns({0, units()}), scratch, slopes);
+  activations(x, {0, units()}, design.columns({0, units()}), scratch, slopes);
   tail_.evaluate(x, design.columns({units(), tail_.size()}));
 }
 
@@ -108,7 +109,7 @@ View<double> Basis::predict(View<const double> x, View<const double> coef,
   const View<double> responses = scratch.matrix<double>(x.rows, std::min(units(), units_at_once));
   for (Index first = 0; first < units(); first += units_at_once) {
     const Range part{first, std::min(units_at_once, units() - first)};
-    respond(x, part, responses.columns({0, part.count}), scratch);
+    activations(x, part, responses.columns({0, part.count}), scratch);
     Product<double>(responses, coef.slice(part), out).accumulate().run();
   }
   return out;
@@ -168,8 +169,7 @@ Trace::Trace(const Basis& basis, View<const double> coef, View<const double> x, 
 View<double> Trace::backward(View<const double> deltas) const {
   const View<double> back = scratch_.matrix<double>(x_.rows, basis_.size());
   Product<double>(deltas, coef_, back).transpose_b().run();
-  for (Index i = 0; i < back.rows; ++i)
-    Vector(back.row(i), slopes_.cols).array() *= Vector(slopes_.row(i), slopes_.cols).array();
+  map(back).leftCols(slopes_.cols).array() *= map(slopes_).array();
   return back;
 }
 

@@ -8,32 +8,14 @@
 #include "base/blocks.hpp"
 #include "data/bounded_sample.hpp"
 #include "linalg/eigen.hpp"
-#include "search/convergence_test.hpp"
 #include "search/start.hpp"
 #include "search/voronoi.hpp"
+#include "search/weighted_sampler.hpp"
 
 namespace ncfast {
 namespace {
 
-// Draws rows with chances in proportion to `chance(row)`.
-class WeightedSampler {
- public:
-  template <class Chance>
-  void fill(Index rows, Chance chance) {
-    cumulative_.resize(rows);
-    double sum = 0;
-    for (Index i = 0; i < rows; ++i) cumulative_[i] = sum += chance(i);
-  }
-  bool empty() const { return !(cumulative_.back() > 0); }
-  Index draw(Random& random) const {
-    const double ticket = random.uniform() * cumulative_.back();
-    return std::upper_bound(cumulative_.begin(), cumulative_.end() - 1, ticket) -
-           cumulative_.begin();
-  }
 
- private:
-  std::vector<double> cumulative_;
-};
 
 // Greedy k-means++: of a few rows drawn by weight times squared distance, take the one that lowers
 // the sum of those most. Ends early when every row is a centre.
@@ -46,8 +28,7 @@ std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random
   std::fill_n(closest.begin(), rows, std::numeric_limits<T>::max());
   std::vector<Index> chosen, candidates(trials);
   std::vector<double> potential(trials);
-  WeightedSampler sampler;
-  sampler.fill(rows, [&](Index i) { return sample.weights[i]; });
+  WeightedSampler sampler(rows, [&](Index i) { return sample.weights[i]; });
   while (length(chosen) < count && !sampler.empty()) {
     check_interrupt();
     const Index drawn = chosen.empty() ? 1 : trials;
@@ -62,7 +43,7 @@ std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random
       if (potential[t] < potential[best] * (1 - 1e3 * tie_slack)) best = t;
     chosen.push_back(candidates[best]);
     std::copy_n(lowered.row(best), rows, closest.begin());
-    sampler.fill(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
+    sampler = WeightedSampler(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
   }
   return chosen;
 }
@@ -104,12 +85,13 @@ void refill(const std::vector<Index>& empty, const Dataset& data, const Scaling&
 Array<double> cell_means(const VoronoiSums& sums, Array<double> centers,
                          const std::vector<double>& earlier) {
   const double negligible = 1e-15 * sums.total_weight();  // What a transfer may leave behind.
-  for (Index k = 0; k < centers.rows(); ++k)
-    for (Index j = 0; j < centers.cols(); ++j) {
-      const double present = sums.present(k, j);
-      if (present > negligible)
-        centers(k, j) = (earlier[k] * centers(k, j) + sums.sum(k, j)) / (earlier[k] + present);
-    }
+  const Array<double> present = sums.present();
+  for (Index k = 0; k < centers.rows(); ++k) {
+    auto center = map(centers).row(k).array();
+    const auto sum = map(sums.values()).row(k).array();
+    const auto weight = map(present).row(k).array();
+    center = (weight > negligible).select((earlier[k] * center + sum) / (earlier[k] + weight), center);
+  }
   return centers;
 }
 
@@ -126,13 +108,11 @@ Array<double> lloyd_step(const Dataset& data, const Scaling& scaling, const Code
 // The mean variance of a feature: that within the cells plus that between them.
 double feature_variance(const VoronoiSums& sums, const Array<double>& centers) {
   const double total = sums.total_weight();
+  const auto cells = map(centers);
+  Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(centers.cols());
+  for (Index k = 0; k < centers.rows(); ++k) mean += sums.weight(k) / total * cells.row(k);
   double between = 0;
-  for (Index j = 0; j < centers.cols(); ++j) {
-    double mean = 0;
-    for (Index k = 0; k < centers.rows(); ++k) mean += sums.weight(k) / total * centers(k, j);
-    for (Index k = 0; k < centers.rows(); ++k)
-      between += sums.weight(k) * (centers(k, j) - mean) * (centers(k, j) - mean);
-  }
+  for (Index k = 0; k < centers.rows(); ++k) between += sums.weight(k) * (cells.row(k) - mean).squaredNorm();
   return (sums.total_distance() + between) / total / double(centers.cols());
 }
 
@@ -144,17 +124,16 @@ KMeansFit run_lloyd(const Dataset& data, const Scaling& scaling, Array<double> s
   VoronoiTracker<T> tracker;
   VoronoiSums sums = tracker.sums(data, scaling, codebook, plan.missing);
 
-  ConvergenceTest convergence(driver.limits());
   Loop loop;
-  loop.on_plateau = [] { return true; };  // The tolerance is on the centres, not on the loss.
   loop.pass = [&](Index) {
     require_known_rows(sums.total_weight());
     Array<double> centers = lloyd_step(data, scaling, codebook, sums, fit.weights, random);
     const double moves = (centers.eigen() - codebook.values().eigen()).squaredNorm();
     codebook = Codebook<T>(std::move(centers));
     sums = tracker.sums(data, scaling, codebook, plan.missing);
-    return Pass{sums.mean_distance(),
-                convergence.stop_reason(moves, feature_variance(sums, codebook.values()))};
+    Pass pass{sums.mean_distance()};
+    pass.moved = moves > driver.limits().tol * feature_variance(sums, codebook.values());
+    return pass;
   };
   driver.run(loop, fit.report);
   fit.centers = codebook.values();

@@ -62,10 +62,16 @@ CellSums VoronoiSums::layout(double* sums) const {
           sums + size() - 1};
 }
 
-double VoronoiSums::present(Index k, Index j) const {
-  if (tables_ == 1) return weight(k);
-  const double rest = weight(k) - cells().absent(k, j);
-  return rest > 1e-12 * weight(k) ? rest : 0;  // Less is the rounding error of the difference.
+Array<double> VoronoiSums::present() const {
+  Array<double> present(prototypes_, features_);
+  for (Index k = 0; k < prototypes_; ++k) {
+    auto rest = map(present).row(k).array();
+    rest = weight(k);
+    if (tables_ == 1) continue;
+    rest -= map(cells().absent).row(k).array();
+    rest = (rest > 1e-12 * weight(k)).select(rest, 0);  // Less is the difference's rounding error.
+  }
+  return present;
 }
 
 double VoronoiSums::total_weight() const {

@@ -18,9 +18,10 @@ class VoronoiSums {
   CellSums layout(double* sums) const;
 
   double weight(Index k) const { return cells().weight[k]; }
-  double sum(Index k, Index j) const { return cells().values(k, j); }
-  /// The weight of prototype k's rows that have feature j.
-  double present(Index k, Index j) const;
+  /// (prototypes, features): the weighted sum of each prototype's rows.
+  View<const double> values() const { return cells().values; }
+  /// (prototypes, features): the weight of those that have each feature.
+  Array<double> present() const;
   double total_weight() const;
   double total_distance() const { return *cells().distance; }
   /// Throws if every row was all missing.

@@ -54,7 +54,8 @@ NCFAST_INLINE void rank(Index prototypes, NearestTwo<S> (&nearest)[Vectors], Sco
       NCFAST_UNROLL
       for (int i = 0; i < half; ++i) {
         const Vec<S> above = scores.sums[i][v], below = scores.sums[half + i][v];
-        if (i > 0) upper = smaller(upper, above), lower = smaller(lower, below);
+        if (i > 0) upper = smaller(upper, above);
+ if (i > 0) lower = smaller(lower, below);
         least_at.sums[i][v] = smaller(least_at.sums[i][v], smaller(above, below));
       }
       nearest[v].add(upper, S(k));
@@ -101,7 +102,8 @@ template <class T>
 }
 
 // Names the winners of a vector of rows whose lead exceeds `error`, and returns how many stay open.
-// The vectors are in a unit of length that is `unit` of the job's.
+// The vectors are in a unit of length that is `unit` of the job's. As |x - w|^2 = |x|^2 + 2 score,
+// the runner-up's score less the errors of both terms gives the clearance.
 template <class T, class V>
 NCFAST_INLINE Index decide(const Screen<T>& job, Index first, V winner, V best, V second, V error,
                            V squared_length, T unit) {
@@ -120,6 +122,13 @@ NCFAST_INLINE Index decide(const Screen<T>& job, Index first, V winner, V best, 
   return open;
 }
 
+// The error of a lead in T. A sum of n products is off by at most n epsilon / 2 times the sum of
+// their sizes (Higham, Accuracy and Stability of Numerical Algorithms, 3.1), and a lead is the
+// difference of two such scores. By Cauchy-Schwarz the sizes sum to at most |x||w| + bias, where
+// the bias is |w|^2 / 2; missing values double it and n. Four more terms pay for rounding x, w, the
+// bias and the lead. Flushing denormals loses at most the least normal number in each product and
+// each sum. Last, the exact search calls distances within `tie_slack` of each other a tie, and none
+// exceeds (|x| + |w|)^2.
 template <class T>
 [[gnu::noinline]] void decide_in_full(const Screen<T>& job, Index first, View<const T> negated,
                                       const NearestTwo<T>& nearest) {
@@ -128,13 +137,14 @@ template <class T>
   for (Index j = 0; j < job.rows.cols; ++j)
     squared_length += load(negated.row(j)) * load(negated.row(j));
   const V length = vsqrt(squared_length);
-  V reach = splat(job.longest);  // No rival of the winner is longer than this.
+  // The greatest |w| that matters: a score s >= |w|^2 / 2 - |x||w| needs |w| <= 2 |x| + sqrt(2 s).
+  V reach = splat(job.longest);
   if (job.euclidean && !job.half_squares)
     reach = smaller(reach, 2 * length + vsqrt(2 * larger(nearest.first, V{})));
   const T terms = T((job.half_squares ? 2 : 1) * job.rows.cols + 4);
   const V size = length * reach + T(job.half_squares ? 1 : job.euclidean ? 0.5 : 0) * reach * reach;
-  const V error = terms * (epsilon<T> * size + 4 * least_normal<T>)+T(tie_slack) *
-                  (length + reach) * (length + reach);
+  const V rounding = terms * (size * epsilon<T> + least_normal<T> * 4);
+  const V error = rounding + T(tie_slack) * (length + reach) * (length + reach);
   decide(job, first, nearest.tag, nearest.first, nearest.second, error, squared_length, T(1));
 }
 
@@ -224,7 +234,20 @@ NCFAST_INLINE Floats round_to_pairs(View<const T> values, Index depth, T factor,
   return lost;
 }
 
-// Chooses the finest scale at which no cell or score overflows.
+// Scores stay within `largest_score`, so a prototype that only fills a group never wins.
+constexpr float largest_score = 2e9f, filler_score = 2.14e9f;
+// Rounding a number below 2^31 to float moves it by at most 2^7. Fewer than 16 such roundings lie
+// between the job and a score: those of x, w, the bias, the scale and the score itself.
+constexpr float float_roundings = 2000;
+// With fewer integers than this to the length of a prototype, hardly a row would be decided.
+constexpr float least_step = 100;
+
+// Chooses the finest scale at which no cell or score overflows. With U = `coarse_unit` and
+// |w| <= 1, a score is at most step U (|x| + 1).
+//
+// The integers are X = step x + e and W = U w + r, so X . W - step U x . w = e . W + step x . r,
+// which is at most |e| (U + |r|) + step |x| |r|. A missing value adds step / 2 times U w^2, both
+// rounded to within 1 / 2: that costs U / 2 over the whole row, and under step / 4 + 1 for each.
 template <class T>
 [[gnu::noinline]] CoarsePanel coarsen(const Screen<T>& job, const CoarsePrototypes& coarse,
                                       Index first, Int* pairs, Int* missing_pairs, Int* bias) {
@@ -244,26 +267,27 @@ template <class T>
   }
   for (const Floats squared : result.squared_length) longest = larger(longest, squared);
   const float step = smaller(coarse_unit / lane_max(largest)[0],
-                             2e9f / coarse_unit / (vsqrt(lane_max(longest))[0] + 1));
-  if (!(step > 100)) return result;
+                             largest_score / coarse_unit / (vsqrt(lane_max(longest))[0] + 1));
+  if (!(step > least_step)) return result;
   result.scale = step * coarse_unit;
 
   for (int v = 0; v < panel_vectors; ++v) {
     const Range part{v * coarse_lanes, coarse_lanes};
     const Floats lost = vsqrt(
         round_to_pairs<T>(panel.negated.columns(part), depth, inverse * step, pairs + part.first));
-    // The last term covers the bias, and all that was rounded to float on the way.
+    
     Floats error = lost * (coarse_unit + coarse.residual) +
-                   vsqrt(result.squared_length[v]) * step * coarse.residual + 2000;
+                   vsqrt(result.squared_length[v]) * step * coarse.residual + float_roundings;
     if (job.half_squares) {
       round_to_pairs<T>(panel.missing.columns(part), depth, step / 2, missing_pairs + part.first);
       error += coarse_unit / 2.0f + missing[v] * (step / 4 + 1);
     }
-    result.error[v] = 2.01f * error / result.scale;
+    // Two scores, and a margin for the rounding of this bound.
+ result.error[v] = 2.01f * error / result.scale;
   }
   for (Index k = 0; k < coarse.pairs.rows; k += coarse_lanes)
     store(bias + k, __builtin_convertvector(
-                        smaller(load(coarse.bias + k) * result.scale, splat(2.14e9f)), Ints));
+                        smaller(load(coarse.bias + k) * result.scale, splat(filler_score)), Ints));
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include "base/blocks.hpp"
 #include "io/word_or_array.hpp"
 #include "models/common/answers.hpp"
-#include "search/lloyd.hpp"
+#include "models/kmeans/plan.hpp"
 #include "search/start.hpp"
 #include "search/voronoi.hpp"
 
@@ -24,19 +24,7 @@ struct KMeansState {
 
 namespace {
 
-KMeansPlan plan_from(const KMeansOptions& options, const Scaling& scaling) {
-  KMeansPlan plan;
-  plan.n_clusters = options.n_clusters;
-  plan.random_start = options.init == KMeansInit::random;
-  plan.limits.n_init = plan.random_start ? 10 : 1;
-  plan.options = &options;
-  const Array<double>& given = options.initial_centers;
-  require(given.empty() || (given.rows() == plan.n_clusters && given.cols() == scaling.size()),
-          "init has shape (", given.rows(), ", ", given.cols(), "), but needs shape (",
-          plan.n_clusters, ", ", scaling.size(), ")");
-  plan.start = to_scaled(given, scaling);
-  return plan;
-}
+
 
 // From one label for each sample to one for each row. Rows of weight zero were never checked, so
 // one that cannot be placed gets -1.
@@ -83,7 +71,7 @@ void KMeans<T>::train(const Dataset& data, Start start) {
   const bool resuming = this->fitted(), partial = start == Start::partial;
   require(partial || resuming || data.x.rows >= options.n_clusters, "n_samples=", data.x.rows,
           " should be >= n_clusters=", options.n_clusters);
-  require_room_for(double(options.n_clusters), data.x.cols, "lower n_clusters");
+  
 
   KMeansState<T> next;
   Scaling& scaling = this->input_;
@@ -94,7 +82,7 @@ void KMeans<T>::train(const Dataset& data, Start start) {
     centers = state_->codebook.values();
     next = {{}, state_->weights, state_->moments, state_->random, {}, 0};
   } else {
-    next.weights.resize(options.n_clusters);
+    
     next.random = Random::from_seed(options.random_state);
   }
   if (!resuming || warms_up(next.moments, start)) {
@@ -103,8 +91,9 @@ void KMeans<T>::train(const Dataset& data, Start start) {
         scaling, options.standardize ? next.moments.standardizing() : next.moments.centring());
     centers = to_scaled(to_raw(std::move(centers), old), scaling);
   }
-  KMeansPlan plan = plan_from(options, scaling);
+  KMeansPlan plan = plan_kmeans(options, scaling);
   if (resuming) plan.start = std::move(centers);
+ next.weights.resize(plan.n_clusters);
 
   KMeansFit fit;
   if (partial) {

@@ -31,16 +31,19 @@ std::vector<double> within_classes(const std::vector<Moments>& classes, const Mo
     for (const Moments& one : classes) spread[j] += one.weight[j] / all.weight[j] * one.variance[j];
     spread[j] *= scaling.inverse_scale()[j] * scaling.inverse_scale()[j];
     const double whole = all.variance[j] * scaling.inverse_scale()[j] * scaling.inverse_scale()[j];
-    if (spread[j] <= 1e-13 * whole || !all.varies(j)) spread[j] = all.varies(j) ? 1e-3 * whole : 1;
+    if (spread[j] <= 1e-13 * whole || !all.varies(j)) spread[j] = all.varies(j) ? mixture_tuning::separating_share * whole : 1;
   }
   return spread;
 }
 
-// A covariance needs more help the fewer rows it has for each feature that it couples.
-double automatic_reg_covar(const MixtureOptions& options, Index size, const Dataset& part) {
-  const double coupled = is_dense(options.covariance_type) ? double(part.x.cols) : 1;
-  const double covariances = options.covariance_type == CovarianceType::tied ? 1 : double(size);
-  return std::clamp(0.5 * coupled * covariances / part.samples.count(), 1e-3, 1.0);
+
+
+// What a class takes into a warm start. While the whole fit is unfinished, one that has converged
+// stays so unless its loss changes: or else the classes might never all converge in the same call.
+Report next_report(const Report& own, const Report& whole, const Limits& limits) {
+  Report next;
+  if (!whole.converged) next.patience = own.converged ? Patience{own.loss, limits.n_iter_no_change} : own.patience;
+  return next;
 }
 
 // The classes' passes side by side: a class that has finished keeps its last loss.
@@ -112,22 +115,16 @@ void GaussianMixtureClassifier<T>::train(const Dataset& data, Start start) {
   std::vector<FittedMixture<T>> mixtures;
   double weight = 0;
   for (Index c = 0; c < length(parts); ++c) {
-    // A small class gets no more components than it has rows.
-    std::vector<Index> sizes = mixture_sizes(options);
-    for (Index& size : sizes) size = Index(std::min(double(size), parts[c].samples.count()));
-    GaussianMixtureOptions own;
-    static_cast<MixtureOptions&>(own) = options;
-    own.candidate_sizes = sizes;
-    own.reg_covar = options.reg_covar.value_or(automatic_reg_covar(options, sizes[0], parts[c]));
+    const GaussianMixtureOptions own = plan_class(options, parts[c].samples.count(), this->input_.size());
     MixtureFitter<T> fitter(own, parts[c], this->input_, driver, random);
     if (start == Start::fresh) {
       // A constant feature must favour no class, so it gets one floor whatever their shares are.
       for (Index j = 0; evens_constants && j < data.x.cols; ++j)
         if (!all.varies(j)) spread[j] = 1 / own.reg_covar;
-      mixtures.push_back(fitter.fit(mixture_sizes(own), spread));
+      mixtures.push_back(fitter.fit(spread));
     } else {
       FittedMixture<T> earlier = (*mixtures_)[c];
-      earlier.report = {};
+      earlier.report = next_report(earlier.report, this->report_, driver.limits());
       mixtures.push_back(fitter.resume(std::move(earlier)));
     }
     weight += mixtures.back().weight;
@@ -145,7 +142,11 @@ void GaussianMixtureClassifier<T>::write_state(Record& record) const {
   Classifier<T>::write_state(record);
   record.set_vector("priors", priors_);
   std::vector<Record> records;
-  for (const auto& mixture : *mixtures_) mixture.write(records.emplace_back());
+  const bool unfinished = std::any_of(mixtures_->begin(), mixtures_->end(), [](const auto& mixture) { return mixture.report.patience; });
+  for (const auto& mixture : *mixtures_) {
+    mixture.write(records.emplace_back());
+    if (unfinished) records.back().set_child("report", mixture.report.record());
+  }
   record.set("mixtures", std::move(records));
 }
 
@@ -159,6 +160,7 @@ void GaussianMixtureClassifier<T>::read_state(const Record& record) {
   std::vector<FittedMixture<T>> mixtures;
   for (const Record& child : record.children("mixtures")) {
     mixtures.push_back(FittedMixture<T>::read(child, this->input_));
+ if (child.has("report")) mixtures.back().report = Report::read(child.child("report"));
     require(mixtures.back().gaussians().type == mixtures[0].gaussians().type,
             "'mixtures' must share one covariance type");
   }

@@ -13,7 +13,7 @@ struct MixtureBlock {
   MixtureBlock(const Table& table, Selection rows, const Scaling& scaling, bool dense,
                Workspace& scratch);
 
-  View<T> rows;  ///< (rows, features), with NaN in the missing values.
+  View<T> rows;  ///< (rows, features), with NaN where a value is missing.
   MissingValues<T> missing;
   View<T> x;  ///< (features, rows). Each dense component fills the missing values in its own way.
   /// For each row, and 0 in the padding. They start as 1.

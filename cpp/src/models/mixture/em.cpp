@@ -5,6 +5,8 @@
 
 #include "base/blocks.hpp"
 #include "data/remote.hpp"
+#include "linalg/eigen.hpp"
+#include "linalg/linalg.hpp"
 
 namespace ncfast {
 namespace {
@@ -19,6 +21,19 @@ View<Number> moments_in(Number* sums, const Gaussians& g) {
   return {sums + MixtureSums::n_totals, g.size(), moment_count(g), moment_count(g)};
 }
 
+// The sums of r, r d and r d d' for one component, where r is its share of a row and d = x - mean.
+template <class Number>
+struct ComponentSums {
+  ComponentSums(Number* sums, const Gaussians& g, Index k)
+      : weight(moments_in(sums, g)(k, 0)),
+        first(&weight + 1, g.features()),
+        second(first.data() + first.size(), g.covariances.cols()) {}
+
+  Number& weight;
+  VectorMap<Number> first;
+  VectorMap<Number> second;  // Laid out like a covariance, but with the upper triangle only.
+};
+
 // Blocks are long because each moment is summed across the lanes once a block, and even because
 // that costs a short block as much as a long one.
 template <class T>
@@ -30,36 +45,42 @@ Index block_size(Index rows, double work_per_row) {
 
 // The mean and covariance of one component, from moments about its old mean as `T` rounds it.
 template <class T>
-void estimate(const double* moments, Gaussians& g, Index k) {
-  const Index features = g.features();
-  const double* second = moments + 1 + features;
-  const auto move = [&](Index j) { return moments[1 + j] / moments[0]; };
-  for (Index j = 0; j < features; ++j) {
-    g.means(k, j) = double(T(g.means(k, j))) + move(j);
-    g.variance(k, j) = std::max(second[g.diagonal(j)] / moments[0] - move(j) * move(j), 0.0);
-    for (Index i = 0; g.dense() && i < j; ++i)
-      g.covariances(k, i * features + j) = g.covariances(k, j * features + i) =
-          second[i * features + j] / moments[0] - move(i) * move(j);
+void estimate(const ComponentSums<const double>& sums, Gaussians& g, Index k) {
+  const Eigen::RowVectorXd shift = sums.first.transpose() / sums.weight;
+  auto mean = map(g.means).row(k);
+  mean = mean.cast<T>().template cast<double>() + shift;
+  auto covariance = map(g.covariances).row(k);
+  covariance = sums.second.transpose() / sums.weight;
+  if (g.dense()) {
+    map(g.matrix(k)) -= shift.transpose().lazyProduct(shift);
+    mirror_upper(g.matrix(k));
+  } else {
+    covariance -= shift.cwiseAbs2();
   }
+}
+
+// Whatever the floor, a component is no narrower than the rounding of its own mean.
+template <class T>
+void add_floor(const std::vector<double>& floor, Gaussians& g, Index k) {
+  constexpr double epsilon = std::numeric_limits<T>::epsilon(), least = sizeof(T) == 4 ? 1e-30 : 1e-200;
+  auto variances = map(g.variances(k)).col(0).array();
+  const auto rounding = epsilon * map(g.means).row(k).transpose().array();
+  variances = (variances.max(0.0) + map(floor).array()).max(rounding.square()).max(least);
 }
 
 // Tied components take the pooled covariance. So do empty ones, which may then win rows again.
 void pool_covariances(Gaussians& g) {
-  std::vector<double> pooled(g.covariances.cols());
+  auto covariances = map(g.covariances);
+  Eigen::RowVectorXd pooled = Eigen::RowVectorXd::Zero(covariances.cols());
   for (Index k = 0; k < g.size(); ++k)
-    for (Index i = 0; g.weights[k] > least_share && i < length(pooled); ++i)
-      pooled[i] += g.weights[k] * g.covariances(k, i);
+    if (g.weights[k] > least_share) pooled += g.weights[k] * covariances.row(k);
   for (Index k = 0; k < g.size(); ++k)
-    if (g.type == CovarianceType::tied || g.weights[k] <= least_share)
-      std::copy(pooled.begin(), pooled.end(), &g.covariances(k, 0));
+    if (g.type == CovarianceType::tied || g.weights[k] <= least_share) covariances.row(k) = pooled;
 }
 
 void make_spherical(Gaussians& g) {
-  for (Index k = 0; k < g.size(); ++k) {
-    double sum = 0;
-    for (Index j = 0; j < g.features(); ++j) sum += g.variance(k, j);
-    std::fill_n(&g.covariances(k, 0), g.features(), sum / double(g.features()));
-  }
+  auto variances = map(g.covariances);
+  for (Index k = 0; k < g.size(); ++k) variances.row(k).setConstant(variances.row(k).mean());
 }
 
 template <class T>
@@ -99,15 +120,17 @@ MixtureSums mixture_sums(const Dataset& data, const Density<T>& density,
     for (const int row : block.missing)
       if (block.missing.count(row) == g.features()) block.weights[row] = 0;
     const Posterior<T> posterior = density.posterior(block, scratch);
-    double totals[MixtureSums::n_totals] = {};
+    double weight = 0, log_density = 0, log_jacobian = 0;
     const double log_volume = block.missing.any() ? 0 : density.log_jacobian(block, 0);
     for (Index i = 0; i < rows.count; ++i) {
-      const double weight = block.weights[i];
-      totals[0] += weight;
-      totals[1] += weight * posterior.log_density[i];
-      totals[2] += weight * (block.missing.any() ? density.log_jacobian(block, i) : log_volume);
+      const double w = block.weights[i];
+      weight += w;
+      log_density += w * posterior.log_density[i];
+      log_jacobian += w * (block.missing.any() ? density.log_jacobian(block, i) : log_volume);
     }
-    for (Index i = 0; i < MixtureSums::n_totals; ++i) sums[i] += totals[i];
+    sums[MixtureSums::weight_at] += weight;
+    sums[MixtureSums::log_density_at] += log_density;
+    sums[MixtureSums::log_jacobian_at] += log_jacobian;
     if (with_moments)
       density.add_moments(block, posterior.shares, floor, moments_in(sums, g), scratch);
   };
@@ -116,19 +139,18 @@ MixtureSums mixture_sums(const Dataset& data, const Density<T>& density,
       add_block(samples.rows().slice(block), partial, scratch);
     });
   })};
-  for (double& value : sums.values) value *= unit;
+  map(sums.values) *= unit;
   return sums;
 }
 
 void add_remembered_rows(MixtureSums& sums, const Gaussians& g, const std::vector<double>& floor,
                          double weight) {
-  const View<double> moments = moments_in(sums.values.data(), g);
   for (Index k = 0; k < g.size(); ++k) {
+    ComponentSums component(sums.values.data(), g, k);
     const double share = weight * g.weights[k];
-    double* second = &moments(k, 1 + g.features());
-    moments(k, 0) += share;
-    for (Index i = 0; i < g.covariances.cols(); ++i) second[i] += share * g.covariances(k, i);
-    for (Index j = 0; j < g.features(); ++j) second[g.diagonal(j)] -= share * floor[j];
+    component.weight += share;
+    component.second += share * map(g.covariances).row(k).transpose();
+    map(g.diagonal(component.second.data())).col(0) -= share * map(floor);
   }
 }
 
@@ -136,19 +158,12 @@ template <class T>
 Gaussians maximise(const Gaussians& previous, const MixtureSums& sums,
                    const std::vector<double>& floor) {
   Gaussians g = previous;
-  const View<const double> moments = moments_in(sums.values.data(), g);
-  double total = 0;
-  for (Index k = 0; k < g.size(); ++k) total += moments(k, 0);
+  const auto weights = map(moments_in(sums.values.data(), g)).col(0);
+  map(g.weights) = (weights / weights.sum()).cwiseMax(least_share);
   for (Index k = 0; k < g.size(); ++k) {
-    g.weights[k] = std::max(moments(k, 0) / total, least_share);
     if (g.weights[k] <= least_share) continue;
-    estimate<T>(moments.row(k), g, k);
-    for (Index j = 0; j < g.features(); ++j) {
-      // Whatever the floor, a component is no narrower than the rounding of its own mean.
-      const double rounding = std::numeric_limits<T>::epsilon() * g.means(k, j);
-      g.variance(k, j) = std::max(
-          {g.variance(k, j) + floor[j], rounding * rounding, sizeof(T) == 4 ? 1e-30 : 1e-200});
-    }
+    estimate<T>({sums.values.data(), g, k}, g, k);
+    add_floor<T>(floor, g, k);
   }
   pool_covariances(g);
   if (g.type == CovarianceType::spherical) make_spherical(g);

@@ -8,13 +8,13 @@ namespace ncfast {
 /// Weighted sums over the rows that have an observed value. Under one `Density`, the `values` of
 /// different parts of the data add.
 struct MixtureSums {
-  static constexpr Index n_totals = 3;
+  enum : Index { weight_at, log_density_at, log_jacobian_at, n_totals };
   /// The totals, and then each component's moments as `MixtureKernels` lays them out.
   Buffer<double> values;
 
-  double weight() const { return values[0]; }
-  double log_density() const { return values[1]; }  ///< In scaled units.
-  double log_jacobian() const { return values[2]; }
+  double weight() const { return values[weight_at]; }
+  double log_density() const { return values[log_density_at]; }  ///< In scaled units.
+  double log_jacobian() const { return values[log_jacobian_at]; }
   double loss() const { return -log_density() / weight(); }
   Likelihood likelihood(const Gaussians& gaussians) const {
     return {log_density() - log_jacobian(), weight(), gaussians.n_parameters()};

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "models/mixture/gaussians.hpp"
+#include "models/mixture/plan.hpp"
 
 namespace ncfast {
 
@@ -18,7 +19,7 @@ class Extrapolation {
 
  private:
   std::vector<Gaussians> path_;
-  double last_stride_ = 1, longest_stride_ = 4;
+  double last_stride_ = 1, longest_stride_ = mixture_tuning::stride_growth;
 };
 
 }  // namespace ncfast

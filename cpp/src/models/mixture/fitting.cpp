@@ -11,13 +11,12 @@
 #include "models/mixture/extrapolation.hpp"
 #include "search/lloyd.hpp"
 #include "search/start.hpp"
+#include "search/weighted_sampler.hpp"
 
 namespace ncfast {
 namespace {
 
-constexpr int reseeding_attempts = 3;
-// A fit that needs more passes than this is creeping, and worth extrapolating.
-constexpr Index plain_passes = 20;
+using namespace mixture_tuning;
 
 // Moves component `k` beside `donor`, and shares the donor's weight between them. They part along
 // the donor's widest feature.
@@ -80,18 +79,7 @@ void require_observed_columns(const Moments& moments) {
     require(moments.weight[j] > 0, "column ", j, " of X is NaN in every row; drop it");
 }
 
-std::vector<Index> mixture_sizes(const MixtureOptions& options) {
-  std::vector<Index> sizes = options.candidate_sizes;
-  if (sizes.empty()) return {options.n_components};
-  std::sort(sizes.begin(), sizes.end());
-  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
-  return sizes;
-}
 
-// EM crosses plateaus slowly, so by default the gains of ten passes count together.
-Limits mixture_limits(const IterativeOptions& options) {
-  return {1000, 1e-7, options.tol ? 1 : 10, 1};
-}
 
 void require_same_shape(const MixtureOptions& options, const Gaussians& gaussians) {
   const std::vector<Index> sizes = mixture_sizes(options);
@@ -103,7 +91,7 @@ void require_same_shape(const MixtureOptions& options, const Gaussians& gaussian
 // A bounded number of rows that have an observed value.
 template <class T>
 Dataset MixtureFitter<T>::draw_sample(Index size) {
-  const Dataset drawn = bounded_sample(data_, std::max<Index>(8192, 128 * size), random_);
+  const Dataset drawn = bounded_sample(data_, std::max(least_start_rows, start_rows_per_component * size), random_);
   const Samples known = observed(drawn.x, drawn.samples);
   require(known.size() > 0, "the rows of X for a mixture or class are all NaN, or nearly all");
   return {drawn.x, {}, known, {}, {}};
@@ -114,7 +102,7 @@ Array<double> MixtureFitter<T>::first_centres(const Dataset& sample, Index size)
   if (options_.means_init) return scaled_means(*options_.means_init, size, scaling_, "means_init");
   KMeansPlan plan;
   plan.n_clusters = size;
-  plan.limits.max_iter = 50;
+  plan.limits.max_iter = kmeans_passes;
   plan.missing = Missing::allow;
   plan.random_start = options_.init_params == MixtureInit::random ||
                       options_.init_params == MixtureInit::random_from_data;
@@ -194,10 +182,9 @@ typename MixtureFitter<T>::Run MixtureFitter<T>::run_em(FittedMixture<T> mixture
   loop.pass = [&](Index done) {
     const MixtureSums sums = expect(!options_.tol && done >= plain_passes);
     mixture.density = {maximise<T>(mixture.gaussians(), sums, mixture.floor), scaling_};
-    // A fixed point is no plateau: there is nothing to wait for.
     const double change = std::abs(sums.loss() - last_loss);
     last_loss = sums.loss();
-    return Pass{sums.loss(), change < 1e-3 * driver_.limits().tol ? "tol" : nullptr};
+    return Pass{sums.loss(), change < fixed_point_share * driver_.limits().tol ? "tol" : nullptr};
   };
   driver_.run(loop, mixture.report);
 
@@ -223,20 +210,17 @@ bool MixtureFitter<T>::holds_outliers(Gaussians g, Index k) const {
   std::copy_n(&g.covariances(heaviest, 0), g.covariances.cols(), &g.covariances(k, 0));
   const double in_place = loss();
   std::copy_n(&g.means(heaviest, 0), g.features(), &g.means(k, 0));
-  return (loss() - in_place) / g.weights[k] > double(g.features() + 10);
+  return (loss() - in_place) / g.weights[k] > double(g.features()) + outlier_nats;
 }
 
 // The components with too few rows to have a covariance, where the data could give each enough.
 template <class T>
 std::vector<Index> MixtureFitter<T>::find_collapsed(const Gaussians& g) const {
   const double rows = data_.samples.count();
-  double needed = g.type == CovarianceType::full   ? double(g.features() + 1)
-                  : g.type == CovarianceType::tied ? 1
-                                                   : 2;
-  needed = std::min(needed, rows / double(4 * g.size()));
+  const double least = least_component_rows(g.type, g.size(), g.features(), rows);
   std::vector<Index> found;
   for (Index k = 0; k < g.size(); ++k)
-    if (g.weights[k] * rows < std::max(needed - 0.5, needed / 2) && !holds_outliers(g, k))
+    if (g.weights[k] * rows < least && !holds_outliers(g, k))
       found.push_back(k);
   return found;
 }
@@ -251,9 +235,7 @@ typename MixtureFitter<T>::Run MixtureFitter<T>::run_with_reseeding(FittedMixtur
   for (int attempt = 0; attempt < reseeding_attempts; ++attempt) {
     Gaussians g = first.gaussians();
     for (const Index k : first.collapsed) {
-      Index donor = 0;
-      for (double left = random_.uniform(); donor + 1 < g.size(); ++donor)
-        if ((left -= g.weights[donor]) < 0) break;
+      const Index donor = WeightedSampler(g.weights).draw(random_);
       if (donor != k) split(g, donor, k);
     }
     FittedMixture<T> reseeded = first;
@@ -271,13 +253,12 @@ typename MixtureFitter<T>::Run MixtureFitter<T>::run_with_reseeding(FittedMixtur
 }
 
 template <class T>
-FittedMixture<T> MixtureFitter<T>::fit(const std::vector<Index>& sizes,
-                                       const std::vector<double>& spread) {
+FittedMixture<T> MixtureFitter<T>::fit(const std::vector<double>& spread) {
   // A collapsed component's likelihood is an artefact of the floor, so such a fit comes last.
   const auto rank = [](const Run& run) { return std::pair(!run.collapsed.empty(), run.bic); };
   std::optional<Run> best;
   std::vector<double> path;
-  for (const Index size : sizes) {
+  for (const Index size : mixture_sizes(options_)) {
     Run run = driver_.best_of([&] { return run_with_reseeding(start(size, spread)); });
     path.insert(path.end(), {double(size), run.bic});
     const bool halted = run.report.halted();

@@ -4,7 +4,7 @@
 #include "base/random.hpp"
 #include "data/moments.hpp"
 #include "models/mixture/em.hpp"
-#include "train/driver.hpp"
+#include "models/mixture/plan.hpp"
 
 namespace ncfast {
 
@@ -32,11 +32,7 @@ Scaling mixture_scaling(const Moments& moments, const MixtureOptions& options);
 /// Throws if a column has no observed value.
 void require_observed_columns(const Moments& moments);
 
-/// The sizes to try, ascending.
-std::vector<Index> mixture_sizes(const MixtureOptions& options);
 
-/// What a mixture proposes for the limits that `options` leave automatic.
-Limits mixture_limits(const IterativeOptions& options);
 
 /// Fits mixtures to one set of rows. It keeps references to all that it is given.
 template <class T>
@@ -46,8 +42,8 @@ class MixtureFitter {
                 Driver& driver, Random& random)
       : options_(options), data_(data), scaling_(scaling), driver_(driver), random_(random) {}
 
-  /// From fresh starts; the best of `sizes` by BIC. An empty `spread` is taken from each start.
-  FittedMixture<T> fit(const std::vector<Index>& sizes, const std::vector<double>& spread = {});
+  /// From fresh starts; the best size by BIC. An empty `spread` is taken from each start.
+  FittedMixture<T> fit( const std::vector<double>& spread = {});
   /// Goes on from `mixture`. Throws if the options ask for another size or covariance type.
   FittedMixture<T> resume(FittedMixture<T> mixture);
 

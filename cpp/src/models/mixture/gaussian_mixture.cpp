@@ -121,7 +121,7 @@ void GaussianMixture<T>::set_parameters(const MixtureParameters& raw, const Repo
       next.log_jacobian += std::log(this->input_.scale()[j]);
     }
     next.set_floor(options.reg_covar);
-    next.weight = warm_up_rows;
+    next.weight = mixture_tuning::least_kept_rows;
     state_ = std::make_shared<const MixtureState<T>>(std::move(next));
   });
 }
@@ -141,7 +141,8 @@ void GaussianMixture<T>::train(const Dataset& data, Start start) {
     this->input_ = next.density.scaling();
   } else {
     Random random = Random::from_seed(options.random_state);
-    MixtureFitter<T> fitter(options, data, this->input_, driver, random);
+    const GaussianMixtureOptions planned = start == Start::warm ? options : plan_mixture(options, data.samples);
+ MixtureFitter<T> fitter(planned, data, this->input_, driver, random);
     FittedMixture<T>& fitted = next;
     const Moments moments = measure(data.x, data.samples, Missing::allow);
     require_observed_columns(moments);
@@ -150,12 +151,9 @@ void GaussianMixture<T>::train(const Dataset& data, Start start) {
       fitted.report = this->report_;
       fitted = fitter.resume(std::move(fitted));
     } else {
-      std::vector<Index> sizes = mixture_sizes(options);
-      require(double(sizes[0]) <= data.samples.count(), "n_components is ", sizes[0],
-              ", but X has only ", data.samples.size(), " samples");
-      while (double(sizes.back()) > data.samples.count()) sizes.pop_back();
+      
       this->input_ = mixture_scaling(moments, options);
-      fitted = fitter.fit(sizes);
+      fitted = fitter.fit();
     }
     this->report_ = fitted.report;
   }

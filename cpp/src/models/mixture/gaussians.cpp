@@ -64,7 +64,7 @@ Gaussians inverted(Gaussians g, Inverse form, const char* name) {
     require(is_symmetric(g.matrix(k)) && cholesky(factor.view()), name,
             " must be symmetric and positive definite, but matrix ", k, " is not");
     (form == Inverse::whole ? cholesky_inverse : invert_upper)(factor.view(), inverse.view());
-    copy(inverse.view(), View<double>{&g.covariances(k, 0), features, features, features});
+    copy(inverse.view(), g.matrix(k));
   }
   return g;
 }

@@ -29,11 +29,18 @@ struct Gaussians {
   Index size() const { return means.rows(); }
   Index features() const { return means.cols(); }
   bool dense() const { return is_dense(type); }
-  /// Where the variance of feature `j` lies in a row of `covariances`.
-  Index diagonal(Index j) const { return dense() ? j * (features() + 1) : j; }
-  double& variance(Index k, Index j) { return covariances(k, diagonal(j)); }
-  double variance(Index k, Index j) const { return covariances(k, diagonal(j)); }
+  double& variance(Index k, Index j) { return variances(k)(j, 0); }
+  double variance(Index k, Index j) const { return variances(k)(j, 0); }
+  /// The diagonal of covariance `k`, as one column.
+  View<double> variances(Index k) { return diagonal(&covariances(k, 0)); }
+  View<const double> variances(Index k) const { return diagonal(&covariances(k, 0)); }
+  /// The same for any values that are laid out like a row of `covariances`.
+  template <class Number>
+  View<Number> diagonal(Number* values) const {
+    return {values, features(), 1, dense() ? features() + 1 : 1};
+  }
   /// A dense covariance.
+  View<double> matrix(Index k) { return {&covariances(k, 0), features(), features(), features()}; }
   View<const double> matrix(Index k) const {
     return {&covariances(k, 0), features(), features(), features()};
   }

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/rows.hpp"
 #include "linalg/linalg.hpp"
+#include "search/weighted_sampler.hpp"
 
 namespace ncfast {
 namespace {
@@ -23,12 +24,11 @@ const double* expected_missing(const Density<T>& density, MixtureBlock<T>& block
 }
 
 std::vector<Index> draw_counts(const std::vector<double>& weights, Index rows, Random& random) {
-  std::vector<double> edges(weights.size());
-  std::partial_sum(weights.begin(), weights.end(), edges.begin());
+  const WeightedSampler sampler(weights);
   std::vector<Index> counts(weights.size());
   walk_blocks({0, rows}, 1 << 16, [&](Range block, Workspace&) {
     for (Index i = 0; i < block.count; ++i)
-      ++counts[std::upper_bound(edges.begin(), edges.end() - 1, random.uniform()) - edges.begin()];
+      ++counts[sampler.draw(random)];
   });
   return counts;
 }
@@ -104,9 +104,8 @@ MixtureParameters conditional(const Density<T>& density, const std::vector<doubl
     g.weights[k] = shares(k, 0);
     std::copy_n(expected_missing(density, block, 0, k, room), left, &g.means(k, 0));
     if (g.dense()) {
-      const View<double> covariance{&g.covariances(k, 0), left, left, left};
-      copy(density.complete(block, 0, k).covariance, covariance);
-      mirror_upper(covariance);
+      copy(density.complete(block, 0, k).covariance, g.matrix(k));
+ mirror_upper(g.matrix(k));
     } else {
       for (Index a = 0; a < left; ++a) g.variance(k, a) = joint.variance(k, columns[a]);
     }

@@ -34,8 +34,7 @@ double invert(View<double> a, double* least_pivots) {
 }
 
 double dot(const double* a, const double* b, Index size) {
-  using Vector = Eigen::Map<const Eigen::VectorXd>;
-  return Vector(a, size).dot(Vector(b, size));
+  return map(a, size).dot(map(b, size));
 }
 
 }  // namespace

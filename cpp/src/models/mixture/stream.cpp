@@ -12,12 +12,9 @@
 namespace ncfast {
 namespace {
 
-Index rows_to_keep(const MixtureOptions& options) {
-  return std::max(Index(warm_up_rows), 50 * mixture_sizes(options).back());
-}
+using namespace mixture_tuning;
 
-// Refits come each time the rows have grown by a fifth, so they cost a few whole fits in all.
-int refit_number(Index rows) { return rows == 0 ? -1 : int(4 * std::log2(double(rows))); }
+int refit_number(Index rows) { return rows == 0 ? -1 : int(refits_per_doubling * std::log2(double(rows))); }
 
 template <class T>
 void hold_rows(MixtureState<T>& state, const Dataset& batch, const RowIds& rows) {
@@ -71,21 +68,21 @@ void refit(MixtureState<T>& state, const GaussianMixtureOptions& options, Index 
   const Scaling scaling = mixture_scaling(measure(held.x, held.samples, Missing::allow), options);
   IterativeOptions unwatched;
   unwatched.n_init = options.n_init;
-  Driver driver(unwatched, {100, 1e-4, 3, 1});
+  Driver driver(unwatched, stream_refit);
   static_cast<FittedMixture<T>&>(state) =
-      MixtureFitter<T>(options, held, scaling, driver, random).fit(mixture_sizes(options));
+      MixtureFitter<T>(options, held, scaling, driver, random).fit();
 }
 
 // Stepwise EM: the batch is pooled with rows that stand for the present mixture. They are fewer
-// than those seen, since early rows were shared out by a worse mixture. The step size falls as
-// (batch / seen)^0.75, but at least a warm-up's worth of rows is remembered.
+// than those seen, since early rows were shared out by a worse mixture. At least
+// a warm-up's worth of rows is remembered.
 template <class T>
 void step(MixtureState<T>& state, const GaussianMixtureOptions& options, const Dataset& batch) {
   MixtureSums sums = mixture_sums(batch, state.density, state.floor);
   if (sums.weight() == 0) return;
   const double seen = state.weight;
   const double least = double(rows_to_keep(options)) * sums.weight() / double(batch.samples.size());
-  const double fading = std::pow(seen, 0.75) * std::pow(sums.weight(), 0.25);
+  const double fading = std::pow(seen, step_decay) * std::pow(sums.weight(), 1 - step_decay);
   add_remembered_rows(sums, state.gaussians(), state.floor,
                       std::min(seen, std::max(least, fading)));
   state.set_floor(options.reg_covar);

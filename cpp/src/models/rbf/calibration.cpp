@@ -31,7 +31,7 @@ double calibrate(const HeldOut& held_out) {
         logits(i, k) = factor * std::clamp(observed(i, k) - held_out.errors(i, k), -3.0, 3.0);
     kernels<UnitKernels<double>>().loss_and_deltas(criterion, logits.view(), targets.view(),
                                                    weights.data(), losses.data());
-    return Vector(losses.data(), rows).sum();
+    return map(losses).sum();
   };
   return minimise_on_log_scale(loss, 2, 1.5, 0.01, 100);
 }

@@ -16,8 +16,8 @@ Placement by_kmeans(Index count, Index restarts, const Points& points,
   const Scaling metric(std::vector<double>(input_widths.size()), input_widths);
   KMeansPlan plan;
   plan.n_clusters = count;
-  // The centres need only cover the data: more passes do not lower the network's error.
-  plan.limits = {10, 1e-4, 1, restarts};
+  plan.limits.max_iter = tuning::kmeans_passes;
+ plan.limits.n_init = restarts;
   Array<double> centers = fit_kmeans<double>(data, metric, plan, random).centers;
   metric.undo(centers.view(), centers.view());
   return {std::move(centers), {}};
@@ -31,7 +31,7 @@ Placement by_em(Index count, Index restarts, const Points& points, Random& rando
   // Keeps a component on a single point from becoming a needle.
   mixture.options.reg_covar =
       std::pow(points.radius() / double(count), 2) / double(points.x.cols());
-  mixture.options.max_iter = 50;
+  mixture.options.max_iter = tuning::em_passes;
   mixture.options.n_init = restarts;
   mixture.options.random_state = random.below(Index{1} << 31);
   mixture.fit(points.x, points.weight);
@@ -63,12 +63,17 @@ std::vector<double> spacings(const Array<double>& centers) {
 
 }  // namespace
 
-Placement place_centers(RbfCenters method, Index count, Index restarts, const Points& points,
-                        const std::vector<double>& input_widths, Random& random) {
+Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape, Random random) {
   if (count >= points.size()) return {points.x, {}};
-  if (method == RbfCenters::kmeans) return by_kmeans(count, restarts, points, input_widths, random);
-  if (method == RbfCenters::em) return by_em(count, restarts, points, random);
+  if (plan.method == RbfCenters::kmeans) return by_kmeans(count, plan.restarts, points, shape.of_input, random);
+  if (plan.method == RbfCenters::em) return by_em(count, plan.restarts, points, random);
   return {points.thinned(count, random).x, {}};
+}
+
+Placement scaled_centers(const Array<double>& given, const Scaling& input) {
+  PaddedMatrix<double> scaled(given.rows(), given.cols());
+  gather(given, Range{0, given.rows()}, input, scaled.view(), Missing::refuse, "centers");
+  return {Array<double>(scaled.view()), {}};
 }
 
 std::vector<double> relative_widths(const Placement& placement) {

@@ -1,7 +1,7 @@
 // Placing centres without looking at the targets.
 #pragma once
 
-#include <ncfast/rbf.hpp>
+#include "models/rbf/plan.hpp"
 
 #include "models/rbf/points.hpp"
 
@@ -13,9 +13,11 @@ struct Placement {
 };
 
 /// Up to `count` centres. For `ols` they are the candidates. Distances are measured in
-/// `input_widths`, so that no centre is spent on an input that does not matter.
-Placement place_centers(RbfCenters method, Index count, Index restarts, const Points& points,
-                        const std::vector<double>& input_widths, Random& random);
+/// the widths of the inputs, so that no centre is spent on one that does not matter.
+Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape, Random random);
+
+/// The user's centres, in scaled units.
+Placement scaled_centers(const Array<double>& given, const Scaling& input);
 
 /// A width for each centre, with a geometric mean of 1: in proportion to its spread, or else to
 /// its distance from the two nearest centres.

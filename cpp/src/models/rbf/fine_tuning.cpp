@@ -1,5 +1,6 @@
 // Supervised training of centres, widths and weights together.
 #include <cmath>
+#include <numeric>
 
 #include "base/blocks.hpp"
 #include "models/rbf/state.hpp"
@@ -91,7 +92,7 @@ class RbfObjective final : public Objective<double> {
                   kernels<UnitKernels<double>>().loss_and_deltas(
                       criterion_, trace.outputs(), problem_.targets_of(rows, scratch, 0),
                       gather_weights<double>(samples(), rows, scratch), losses);
-                  loss += Vector(losses, rows.count).sum();
+                  loss += std::accumulate(losses, losses + rows.count, 0.0);
                   if (gradient) packing_.add_gradient(trace, trace.outputs(), gradient);
                 });
     return loss;

@@ -37,8 +37,7 @@ class Factored {
         a_, 1e-12 * *std::min_element(sites.points.weight.begin(), sites.points.weight.end()));
     if (!solved_) return;
     clear(v_);
-    for (Index i = 0; i < n_; ++i)
-      for (Index k = 0; k < v_.cols; ++k) v_(i, k) = sites.root[i] * sites.points.y(i, k);
+    map(v_) = map(sites.root).asDiagonal() * map(sites.points.y);
     Product<double>(transposed(q()), v_, qy_).run();
     Product<double>(q(), qy_, v_).times(-1).accumulate().run();
     cholesky_solve(a_, v_);
@@ -52,9 +51,7 @@ class Factored {
 
   PaddedMatrix<double> coef() const {
     PaddedMatrix<double> coef(basis_.size(), v_.cols);
-    for (Index i = 0; i < n_; ++i)
-      for (Index k = 0; k < v_.cols; ++k)
-        coef(i, k) = sign_of(basis_.kernel()) * sites_.root[i] * v_(i, k);
+    map(coef).topRows(n_) = sign_of(basis_.kernel()) * (map(sites_.root).asDiagonal() * map(v_));
     const View<double> rest = scratch_.matrix<double>(rank_, v_.cols);
     Product<double>(transposed(mq_), v_, rest).times(-1).plus(qy_).run();
     Product<double>(sites_.tail_from_q.view(), rest, coef.view().slice({n_, basis_.tail().size()}))
@@ -63,9 +60,7 @@ class Factored {
   }
 
   double squared_error() const {
-    double sum = sites_.points.scatter();
-    for (Index i = 0; i < n_; ++i) sum += (alpha_ * Vector(v_.row(i), v_.cols)).squaredNorm();
-    return sum;
+    return sites_.points.scatter() + (alpha_ * map(v_)).squaredNorm();
   }
 
   // The residuals are alpha v, and one minus the leverages are alpha diag(C).
@@ -75,10 +70,10 @@ class Factored {
     Array<double> residuals(n_, v_.cols);
     std::vector<double> slack(n_);
     for (Index i = 0; i < n_; ++i) {
-      const double whole = Vector(&inverse(i, i), n_ - i).squaredNorm();
-      const double tail = ConstVector(q().row(i), rank_).squaredNorm();
+      const double whole = map(inverse).row(i).tail(n_ - i).squaredNorm();
+      const double tail = map(q()).row(i).squaredNorm();
       slack[i] = alpha_ * std::max(whole - tail / (shift_ + alpha_), 1e-12 * whole);
-      for (Index k = 0; k < v_.cols; ++k) residuals(i, k) = alpha_ * v_(i, k) / sites_.root[i];
+      map(residuals).row(i) = alpha_ * map(v_).row(i) / sites_.root[i];
     }
     return sites_.points.held_out_errors(residuals.view(), slack);
   }
@@ -89,9 +84,7 @@ class Factored {
     const Points& points = sites_.points;
     const double repeats = double(length(points.observations) - n_);
     const double within = points.scatter() / alpha_;
-    double misfit = within;
-    for (Index i = 0; i < n_; ++i)
-      for (Index k = 0; k < v_.cols; ++k) misfit += v_(i, k) * sites_.root[i] * points.y(i, k);
+    const double misfit = within + map(v_).cwiseProduct(map(sites_.root).asDiagonal() * map(points.y)).sum();
     if (!(misfit > 0)) return {};
     const double precision = (double(n_ - rank_) + repeats) / misfit;
     const View<double> g = a_;
@@ -105,16 +98,14 @@ class Factored {
         n_, d, 2 * basis_.work_per_row(), [&](Range rows, double* by_width, Workspace& scratch) {
           const View<const double> x = points.x.view().slice(rows);
           const View<double> slopes = scratch.matrix<double>(rows.count, n_);
-          basis_.respond(x, {0, n_}, scratch.matrix<double>(rows.count, n_), scratch, slopes);
+          basis_.activations(x, {0, n_}, scratch.matrix<double>(rows.count, n_), scratch, slopes);
           weigh(rows, slopes);
-          for (Index i = 0; i < rows.count; ++i)
-            Vector(slopes.row(i), n_).array() *= Vector(g.row(rows.first + i), n_).array();
+          map(slopes).array() *= map(g.slice(rows)).array();
           const View<double> each = basis_.unit_gradient(x, slopes, scratch).log_widths;
-          for (Index j = 0; j < n_; ++j) Vector(by_width, d) += Vector(each.row(j), d);
+          map(by_width, d) += map(each).colwise().sum().transpose();
         });
     std::vector<double> gradient(sums.begin(), sums.end());
-    gradient.push_back(repeats - precision * within);
-    for (Index i = 0; i < n_; ++i) gradient.back() += alpha_ * g(i, i);
+    gradient.push_back(repeats - precision * within + alpha_ * map(g).trace());
     return gradient;
   }
 
@@ -123,16 +114,16 @@ class Factored {
 
   // From rows of the kernel matrix to rows of M.
   void weigh(Range rows, View<double> block) const {
-    const Eigen::Map<const Eigen::ArrayXd> root(sites_.root.data(), n_);
+    const auto root = map(sites_.root).array();
     for (Index i = 0; i < rows.count; ++i)
-      Vector(block.row(i), n_).array() *= sign_of(basis_.kernel()) * root[rows.first + i] * root;
+      map(block.row(i), n_).array() *= sign_of(basis_.kernel()) * root[rows.first + i] * root;
   }
 
   void fill_kernel_matrix() {
     for_blocks(n_, basis_.work_per_row(), [&](Range block, Workspace&) {
       walk_blocks(block, 16, [&](Range rows, Workspace& scratch) {
         const View<double> m = scratch.matrix<double>(rows.count, n_);
-        basis_.respond(sites_.points.x.view().slice(rows), {0, n_}, m, scratch);
+        basis_.activations(sites_.points.x.view().slice(rows), {0, n_}, m, scratch);
         weigh(rows, m);
         Product<double>(m, q(), mq_.slice(rows)).run();
         for (Index i = 0; i < rows.count; ++i)
@@ -214,13 +205,13 @@ Sites::Sites(Points all, const Tail& tail, int matrices) : points(std::move(all)
   Index rank = 0;
   for (Index t = 0; t < terms && rank < n; ++t) {
     check_interrupt();
-    Vector row(rows.row(rank), n + terms);
+    auto row = map(rows.row(rank), n + terms);
     row.setZero();
-    for (Index i = 0; i < n; ++i) row[i] = root[i] * design(i, t);
+    row.head(n) = map(root).cwiseProduct(map(design).col(t));
     row[n + t] = 1;
     const double negligible = 1e-18 * row.head(n).squaredNorm() + 1e-28 * points.total_weight;
     for (Index r = 0; r < 2 * rank; ++r) {
-      const Vector earlier(rows.row(r % rank), n + terms);
+      const auto earlier = map(rows.row(r % rank), n + terms);
       row -= earlier.head(n).dot(row.head(n)) * earlier;
     }
     if (row.head(n).squaredNorm() <= negligible) continue;
@@ -229,10 +220,8 @@ Sites::Sites(Points all, const Tail& tail, int matrices) : points(std::move(all)
   }
   q = PaddedMatrix<double>(n, rank);
   tail_from_q = PaddedMatrix<double>(terms, rank);
-  for (Index r = 0; r < rank; ++r) {
-    for (Index i = 0; i < n; ++i) q(i, r) = rows(r, i);
-    for (Index t = 0; t < terms; ++t) tail_from_q(t, r) = rows(r, n + t);
-  }
+  map(q) = map(rows).topLeftCorner(rank, n).transpose();
+ map(tail_from_q) = map(rows).topRightCorner(rank, terms).transpose();
 }
 
 SystemPointer interpolation(std::shared_ptr<const Sites> sites, Basis basis) {

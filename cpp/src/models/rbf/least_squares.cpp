@@ -6,7 +6,9 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/remote.hpp"
+#include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
+#include "models/rbf/plan.hpp"
 
 namespace ncfast::rbf {
 namespace {
@@ -30,7 +32,7 @@ void add_rows(const Problem& problem, const Basis& basis, Range range, Index blo
       copy(problem.targets_of(rows, scratch), own.columns({basis.size(), problem.outputs()}));
       if (samples.weighted())
         for (Index i = 0; i < own.rows; ++i)
-          Vector(own.row(i), own.cols) *= std::sqrt(samples.weight(rows[i]));
+          map(own).row(i) *= std::sqrt(samples.weight(rows[i]));
     });
     add_gram(table, sums);
   });
@@ -45,7 +47,7 @@ const RemotePass normal_pass("normal equations", [](const Part& part, const Reco
                     {arguments.vector<double>("center_widths"),
                      arguments.vector<double>("input_widths", features)},
                     Tail(features, arguments.integer("degree", -1, INT_MAX)));
-  return normal_sums(problem, basis);
+  return normal_sums(problem, basis).flat;
 });
 
 Buffer<double> sum_parts(const Problem& problem, const Basis& basis) {
@@ -62,9 +64,7 @@ Buffer<double> sum_parts(const Problem& problem, const Basis& basis) {
   return normal_pass.sum(problem.data.samples, std::move(arguments));
 }
 
-}  // namespace
-
-Buffer<double> normal_sums(const Problem& problem, const Basis& basis) {
+Buffer<double> sum_rows(const Problem& problem, const Basis& basis) {
   const Index side = basis.size() + problem.outputs(), rows = problem.data.samples.size();
   require_memory(8.0 * 5 * double(side) * double(side),
                  join("least squares on ", basis.size(), " units"),
@@ -82,79 +82,123 @@ Buffer<double> normal_sums(const Problem& problem, const Basis& basis) {
   return sums;
 }
 
-NormalEquations::NormalEquations(Basis basis, Buffer<double> sums, Extent extent,
-                                 RbfPenalty penalty)
+// Gram-Schmidt on the columns of a design, from their sums alone: a Cholesky factorisation in the
+// order in which they are taken.
+class Orthogonalisation {
+ public:
+  Orthogonalisation(const NormalSums& sums, Index most)
+      : sums_(sums),
+        components_(most, sums.side()),
+        squares_(map(sums.gram()).diagonal()),
+        overlaps_(sums.cross()),
+        squared_error_(sums.target_squares()) {}
+
+  Index rank() const { return rank_; }
+  double squared_error() const { return squared_error_; }
+  /// The squared norm of the part of column `j` that is orthogonal to those taken.
+  double square(Index j) const { return squares_[j]; }
+  /// How much taking it would lower the squared error.
+  double gain(Index j) const { return map(overlaps_).row(j).squaredNorm() / squares_[j]; }
+
+  void take(Index pivot) {
+    check_interrupt();
+    const View<double> earlier = components_.view().slice({0, rank_}),
+                       next = components_.view().slice({rank_, 1});
+    for (Index j = 0; j < next.cols; ++j) next(0, j) = sums_(pivot, j);
+    Product<double>(transposed(earlier.columns({pivot, 1})), earlier, next).times(-1).accumulate().run();
+    map(next) /= std::sqrt(squares_[pivot]);
+    const auto design = map(next.data, sums_.size), targets = map(next.data + sums_.size, sums_.outputs);
+    squared_error_ -= targets.squaredNorm();
+    squares_ -= design.cwiseAbs2();
+    map(overlaps_) -= design.lazyProduct(targets.transpose());
+    squares_[pivot] = 0;
+    ++rank_;
+  }
+
+ private:
+  const NormalSums& sums_;
+  PaddedMatrix<double> components_;  // Row r: those of each column along orthonormal vector r.
+  Eigen::VectorXd squares_;
+  Array<double> overlaps_;  // The products of the columns' orthogonal parts with the targets.
+  double squared_error_;
+  Index rank_ = 0;
+};
+
+}  // namespace
+
+View<const double> NormalSums::all() const { return square(flat.data(), side()); }
+
+double NormalSums::target_squares() const { return map(all()).diagonal().tail(outputs).sum(); }
+
+NormalSums NormalSums::subset(std::vector<Index> columns) const {
+  NormalSums part{length(columns), outputs, {}};
+  for (Index k = 0; k < outputs; ++k) columns.push_back(size + k);
+  part.flat.resize(part.side() * padded_stride<double>(part.side()));
+  const View<double> sums = square(part.flat.data(), part.side());
+  for (Index i = 0; i < sums.rows; ++i)
+    for (Index j = i; j < sums.cols; ++j) sums(i, j) = (*this)(columns[i], columns[j]);
+  return part;
+}
+
+NormalSums normal_sums(const Problem& problem, const Basis& basis) {
+  return {basis.size(), problem.outputs(), sum_rows(problem, basis)};
+}
+
+NormalEquations::NormalEquations(Basis basis, NormalSums sums, Extent extent, RbfPenalty penalty)
     : System(std::move(basis), extent.total_weight),
       sums_(std::move(sums)),
+      floor_(sums_.size),
       extent_(std::move(extent)),
       penalty_(penalty) {
+  map(floor_) = 1e-13 * map(sums_.gram()).diagonal().array() + 1e-24 * total_weight();
   if (penalty != RbfPenalty::kernel) return;
   const Basis& units = this->basis();
   norm_ = PaddedMatrix<double>(units.units(), units.units());
   for_blocks(units.units(), units.work_per_row(), [&](Range rows, Workspace& scratch) {
-    units.respond(units.centers().view().slice(rows), {0, units.units()}, norm_.view().slice(rows),
+    units.activations(units.centers().view().slice(rows), {0, units.units()}, norm_.view().slice(rows),
                   scratch);
   });
 }
 
-View<const double> NormalEquations::sums() const {
-  return square(sums_.data(), basis().size() + extent_.outputs);
-}
-
-double NormalEquations::target_squares() const {
-  double squares = 0;
-  for (Index j = basis().size(); j < sums().rows; ++j) squares += sum(j, j);
-  return squares;
-}
-
-// A ridge just above the rounding error of the sums: what lies below it is noise.
-double NormalEquations::floor(Index j) const { return 1e-13 * sum(j, j) + 1e-24 * total_weight(); }
-
 double NormalEquations::cross_validated(double squared_error, double freedom) const {
   const double slack = 1 - (freedom + extent_.spent) / extent_.observations;
   if (!(slack > 1e-6)) return unscored;
-  return squared_error / (total_weight() * double(extent_.outputs) * slack * slack);
+  return squared_error / (cells() * slack * slack);
 }
 
 std::optional<double> NormalEquations::solve_into(double alpha, View<double> u,
                                                   View<double> coef) const {
-  const Index size = basis().size();
+  const Index size = basis().size(), units = basis().units();
+  const bool by_kernel = penalty_ == RbfPenalty::kernel;
   for_blocks(size, 30.0 * double(size), [&](Range rows, Workspace&) {
     for (Index i = rows.first; i < rows.end(); ++i) {
-      std::copy(&sums()(i, i), &sums()(i, size), &u(i, i));
-      u(i, i) += floor(i);
-      if (i >= basis().units()) continue;
-      if (penalty_ == RbfPenalty::weights) u(i, i) += alpha;
-      for (Index j = i; j < norm_.cols(); ++j) u(i, j) += alpha * norm_(i, j);
+      auto upper = map(u).row(i).tail(size - i);
+      upper = map(sums_.gram()).row(i).tail(size - i);
+      upper[0] += floor_[i];
+      if (i < units && by_kernel) upper.head(units - i) += alpha * map(norm_).row(i).tail(units - i);
+      if (i < units && !by_kernel) upper[0] += alpha;
     }
   });
   if (!cholesky(u)) return {};
   clear(coef);
-  copy(sums().columns({size, coef.cols}), coef);
+  copy(sums_.cross(), coef);
   solve_upper_transposed(u, coef);
-  double squared_error = target_squares();
-  for (Index i = 0; i < size; ++i) squared_error -= Vector(coef.row(i), coef.cols).squaredNorm();
+  const double penalised_error = sums_.target_squares() - map(coef).squaredNorm();
   solve_upper(u, coef);
 
-  // That is the minimum with the penalty, which comes off again.
   const Workspace::Frame frame(thread_scratch());
-  const View<double> weights = coef.slice({0, basis().units()});
-  View<double> pulled = weights;
-  if (penalty_ == RbfPenalty::kernel) {
-    pulled = thread_scratch().matrix<double>(weights.rows, weights.cols);
-    run_blocked(Product<double>(norm_.view(), weights, pulled));
-  }
-  for (Index i = 0; i < weights.rows; ++i)
-    squared_error -=
-        alpha * Vector(weights.row(i), coef.cols).dot(Vector(pulled.row(i), coef.cols));
-  return std::max(squared_error, 1e-14 * target_squares());
+  const View<double> weights = coef.slice({0, units});
+  const View<double> pulled = by_kernel ? thread_scratch().matrix<double>(units, coef.cols) : weights;
+  if (by_kernel) run_blocked(Product<double>(norm_.view(), weights, pulled));
+  const double penalty = alpha * map(weights).cwiseProduct(map(pulled)).sum();
+  return std::max(penalised_error - penalty, 1e-14 * sums_.target_squares());
 }
 
 Solution NormalEquations::solve(double alpha, bool scored) const {
   const Index size = basis().size();
   const Workspace::Frame frame(thread_scratch());
   const View<double> u = thread_scratch().matrix<double>(size, size);
-  PaddedMatrix<double> coef(size, extent_.outputs);
+  PaddedMatrix<double> coef(size, sums_.outputs);
   const std::optional<double> squared_error = solve_into(alpha, u, coef.view());
   if (!squared_error) return {};
   Solution solution{std::move(coef), alpha, *squared_error / (2 * total_weight()), unscored};
@@ -163,25 +207,17 @@ Solution NormalEquations::solve(double alpha, bool scored) const {
   // Generalised cross-validation takes all rows to have the same leverage. Without the kernel
   // penalty that hides wild fits to isolated rows, so some rows are left out exactly too.
   const double exact = extent_.probes ? inflation(u, solution.coef.view(), *extent_.probes) : 0;
-  const double mean_square = *squared_error / (total_weight() * double(extent_.outputs));
-  solution.score =
-      std::max(cross_validated(*squared_error, freedom(alpha, u)), exact * mean_square);
+  solution.score = std::max(cross_validated(*squared_error, freedom(alpha, u)), exact * *squared_error / cells());
   return solution;
 }
 
 // size - trace(inverse(A) R), where R is all that was added to the sums to make A.
 double NormalEquations::freedom(double alpha, View<double> u) const {
-  const View<double> inverse = u;
-  cholesky_inverse(u, inverse);
-  double freedom = double(u.rows);
-  for (Index i = 0; i < u.rows; ++i) {
-    freedom -= floor(i) * inverse(i, i);
-    if (i >= basis().units()) continue;
-    const Index m = norm_.cols();
-    freedom -= alpha * (m == 0 ? inverse(i, i)
-                               : ConstVector(norm_.row(i), m).dot(Vector(inverse.row(i), m)));
-  }
-  return freedom;
+  cholesky_inverse(u, u);
+  const auto inverse = map(u);
+  const auto of_units = inverse.topLeftCorner(basis().units(), basis().units());
+  const double penalty = penalty_ == RbfPenalty::weights ? of_units.trace() : of_units.cwiseProduct(map(norm_)).sum();
+  return double(u.rows) - inverse.diagonal().dot(map(floor_)) - alpha * penalty;
 }
 
 NormalEquations::Leverage NormalEquations::leverage(View<const double> u, View<const double> coef,
@@ -200,10 +236,8 @@ NormalEquations::Leverage NormalEquations::leverage(View<const double> u, View<c
       const View<const double> above_zeros = whitening.slice({0, cols.end()}).columns(cols);
       Product<double>(design, above_zeros, white.columns(cols)).run();
     });
-    for (Index i = rows.first; i < rows.end(); ++i) {
-      const double square = Vector(white.row(i - rows.first), size).squaredNorm();
-      found.slack[i] = std::max(1 - points.weight[i] * square, 1e-12);
-    }
+    const auto weights = map(points.weight).segment(rows.first, rows.count).array();
+    map(found.slack).segment(rows.first, rows.count) = (1 - weights * map(white).rowwise().squaredNorm().array()).max(1e-12);
   });
   return found;
 }
@@ -218,78 +252,46 @@ double NormalEquations::inflation(View<const double> u, View<const double> coef,
 }
 
 HeldOut NormalEquations::held_out(double alpha, const Points& sample) const {
-  PaddedMatrix<double> u(basis().size(), basis().size()), coef(basis().size(), extent_.outputs);
+  PaddedMatrix<double> u(basis().size(), basis().size()), coef(basis().size(), sums_.outputs);
   solve_into(alpha, u.view(), coef.view());
   const auto [residuals, slack] = leverage(u.view(), coef.view(), sample);
   return {sample, sample.held_out_errors(residuals.view(), slack)};
 }
 
-// Orthogonalising the design's columns is a Cholesky factorisation of the sums, in the order of
-// selection. Row r of `u` holds every column's component along the r-th orthonormal vector.
 SystemPointer NormalEquations::select(const Goal& goal) const {
-  const Index units = basis().units(), size = basis().size(), side = sums().rows;
-  const Index outputs = extent_.outputs;
-  PaddedMatrix<double> u(std::min(goal.most_units, units) + basis().tail().size(), side);
-  std::vector<double> left(size);        // The squared norm of each column's orthogonal part.
-  Array<double> overlap(size, outputs);  // And its product with the targets.
-  for (Index j = 0; j < size; ++j) left[j] = sum(j, j);
-  copy(sums().columns({size, outputs}), overlap.view());
-  double squared_error = target_squares();
-  Index rank = 0;
-  const auto usable = [&](Index j) { return left[j] > 100 * floor(j); };
-  const auto take = [&](Index pivot) {
-    check_interrupt();
-    double* row = u.row(rank);
-    for (Index j = 0; j < side; ++j) row[j] = sum(pivot, j);
-    Product<double>(transposed(u.view().columns({pivot, 1})), u.view().slice({0, rank}),
-                    u.view().slice({rank, 1}))
-        .times(-1)
-        .accumulate()
-        .run();
-    Vector(row, side) /= std::sqrt(left[pivot]);
-    squared_error -= Vector(row + size, outputs).squaredNorm();
-    for (Index j = 0; j < size; ++j) {
-      left[j] -= row[j] * row[j];
-      for (Index k = 0; k < outputs; ++k) overlap(j, k) -= row[j] * row[size + k];
-    }
-    left[pivot] = 0;
-    ++rank;
-  };
-
+  const Index units = basis().units(), size = basis().size();
+  Orthogonalisation design(sums_, std::min(goal.most_units, units) + basis().tail().size());
+  const auto usable = [&](Index j) { return design.square(j) > 100 * floor_[j]; };
   for (Index j = units; j < size; ++j)
-    if (usable(j)) take(j);
-  const double enough = goal.error.value_or(0) * squared_error;
+    if (usable(j)) design.take(j);
+
+  const double enough = goal.error.value_or(0) * design.squared_error();
   std::vector<Index> chosen;
+  std::vector<double> gains(units);
   Index kept = 0;
   double best_score = unscored;
-  while (length(chosen) < goal.most_units && (chosen.empty() || squared_error > enough)) {
-    Index best = -1;
-    double best_gain = -1;
-    for (Index j = 0; j < units; ++j) {
-      const double gain = usable(j) ? Vector(&overlap(j, 0), outputs).squaredNorm() / left[j] : -1;
-      if (gain > best_gain) best = j, best_gain = gain;
-    }
-    if (best < 0) break;
-    take(best);
+  while (length(chosen) < goal.most_units && (chosen.empty() || design.squared_error() > enough)) {
+    for (Index j = 0; j < units; ++j) gains[j] = usable(j) ? design.gain(j) : -1;
+    const Index best = std::max_element(gains.begin(), gains.end()) - gains.begin();
+    if (gains[best] < 0) break;
+    design.take(best);
     chosen.push_back(best);
-    // A unit that was picked for its fit uses about two more degrees of freedom than its weight.
-    const double score = cross_validated(squared_error, double(rank + 2 * length(chosen)));
-    if (!goal.cross_validated || score < best_score) kept = length(chosen), best_score = score;
-    if (length(chosen) > 2 * kept + 20) break;
+    const double score = cross_validated(design.squared_error(), double(design.rank()) + tuning::selection_freedom * double(chosen.size()));
+    if (!goal.cross_validated || score < best_score) {
+      kept = length(chosen);
+      best_score = score;
+    }
+    if (length(chosen) > 2 * kept + tuning::selection_patience) break;
   }
   chosen.resize(std::max<Index>(kept, 1));
 
   std::vector<Index> columns = chosen;
-  for (Index j = units; j < side; ++j) columns.push_back(j);
-  Buffer<double> fewer(length(columns) * padded_stride<double>(length(columns)));
-  for (Index i = 0; i < length(columns); ++i)
-    for (Index j = i; j < length(columns); ++j)
-      square(fewer.data(), length(columns))(i, j) = sum(columns[i], columns[j]);
+  for (Index j = units; j < size; ++j) columns.push_back(j);
+  NormalSums sums = sums_.subset(std::move(columns));
   Extent extent = extent_;
-  const double spare = std::max(0.0, extent.observations - double(columns.size()));
-  extent.spent = std::min(2.0 * double(chosen.size()), 0.9 * spare);
-  return std::make_shared<const NormalEquations>(basis().subset(chosen), std::move(fewer), extent,
-                                                 penalty_);
+  const double spare = std::max(0.0, extent.observations - double(sums.side()));
+  extent.spent = std::min(tuning::selection_freedom * double(chosen.size()), tuning::most_spent_share * spare);
+  return std::make_shared<const NormalEquations>(basis().subset(chosen), std::move(sums), extent, penalty_);
 }
 
 }  // namespace ncfast::rbf

@@ -5,22 +5,40 @@
 
 namespace ncfast::rbf {
 
-/// One pass over the data. With D = [design, targets], the weighted D'D as the upper triangle of a
-/// padded square matrix. Sums over parts of the data add up.
-Buffer<double> normal_sums(const Problem& problem, const Basis& basis);
+/// With D = [design, targets], the weighted D'D. Only its upper triangle is kept.
+struct NormalSums {
+  Index size, outputs;  ///< The columns of the design, and of the targets.
+  Buffer<double> flat;  ///< A padded square matrix. It adds across parts of the data.
+
+  Index side() const { return size + outputs; }
+  View<const double> all() const;
+  double operator()(Index i, Index j) const { return all()(std::min(i, j), std::max(i, j)); }
+
+  /// design' design
+  View<const double> gram() const { return all().slice({0, size}).columns({0, size}); }
+  /// design' targets
+  View<const double> cross() const { return all().slice({0, size}).columns({size, outputs}); }
+  /// The trace of targets' targets.
+  double target_squares() const;
+
+  /// For these `columns` of the design alone.
+  NormalSums subset(std::vector<Index> columns) const;
+};
+
+/// One pass over the data.
+NormalSums normal_sums(const Problem& problem, const Basis& basis);
 
 class NormalEquations final : public System {
  public:
   /// What cross-validation knows of the data.
   struct Extent {
-    Index outputs;
     double total_weight;
     double observations;
     std::shared_ptr<const Points> probes;  ///< If any, they are also left out one by one.
     double spent = 0;  ///< Degrees of freedom that the choice of the basis has used.
   };
 
-  NormalEquations(Basis basis, Buffer<double> sums, Extent extent, RbfPenalty penalty);
+  NormalEquations(Basis basis, NormalSums sums, Extent extent, RbfPenalty penalty);
 
   Solution solve(double alpha, bool scored) const override;
   HeldOut held_out(double alpha, const Points& sample) const override;
@@ -36,10 +54,8 @@ class NormalEquations final : public System {
   SystemPointer select(const Goal& goal) const;
 
  private:
-  View<const double> sums() const;
-  double sum(Index i, Index j) const { return sums()(std::min(i, j), std::max(i, j)); }
-  double target_squares() const;
-  double floor(Index j) const;
+  /// The weighted number of target values.
+ double cells() const { return total_weight() * double(sums_.outputs); }
   double cross_validated(double squared_error, double freedom) const;
   /// Factors the penalised equations into `u`, and solves them. Returns the squared error.
   std::optional<double> solve_into(double alpha, View<double> u, View<double> coef) const;
@@ -56,7 +72,8 @@ class NormalEquations final : public System {
   /// The trace of the hat matrix. Spoils `u`.
   double freedom(double alpha, View<double> u) const;
 
-  Buffer<double> sums_;
+  NormalSums sums_;
+ std::vector<double> floor_;  ///< The least ridge of each column: less is rounding error.
   Extent extent_;
   RbfPenalty penalty_;
   PaddedMatrix<double> norm_;  ///< The matrix of the kernel penalty; empty under the other.

@@ -57,9 +57,9 @@ RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfStat
   const rbf::Problem all{data, input, previous ? previous->targets : target_scaling(options, data)};
   Random random = Random::from_seed(options.random_state);
   if (!options.fine_tune) {
-    const RbfState state = rbf::build_network(options, all, random, report.loss);
-    report = {1, report.loss, Curve({report.loss}), {}, true, "solved"};
-    return state;
+    auto [state, loss] = rbf::build_network(options, all, random);
+    report = {1, loss, Curve({loss}), {}, true, "solved"};
+    return std::move(state);
   }
   const Start start = previous ? Start::warm : Start::fresh;
   const std::uint64_t split_seed = previous ? previous->split_seed : random.bits();
@@ -69,7 +69,7 @@ RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfStat
                                       ? rbf::Problem{*data.validation, input, all.targets}
                                       : all.with(split.validation);
   RbfState state =
-      previous ? *previous : rbf::build_network(options, training, random, report.loss);
+      previous ? *previous : rbf::build_network(options, training, random).state;
   state.split_seed = split_seed;
   rbf::fine_tune(options, training, validation, start, state, report);
   return state;
@@ -189,7 +189,7 @@ void Rbf<Base>::evaluate(Output output, const Table& x, Selection rows, View<T> 
   const View<double> inputs = gather<double>(x, rows, this->input_, scratch);
   if (output == Output::transform) {
     const View<double> responses = scratch.matrix<double>(rows.count, out.cols);
-    network.basis.respond(inputs, {0, out.cols}, responses, scratch);
+    network.basis.activations(inputs, {0, out.cols}, responses, scratch);
     return copy(responses, out);
   }
   const View<double> net = network.basis.predict(inputs, network.coef.view(), scratch);

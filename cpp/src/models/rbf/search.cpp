@@ -4,17 +4,11 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "models/rbf/plan.hpp"
 
 namespace ncfast::rbf {
-namespace {
 
-// Ridges, as shares of the total weight. Below the least, rounding errors rule.
-constexpr double least_ridge = 1e-13, greatest_ridge = 1e3;
-
-// Smaller gains in a cross-validated score are noise, and not worth another step.
-constexpr double least_gain = 1e-3;
-
-}  // namespace
+using namespace tuning;
 
 double minimise_on_log_scale(const std::function<double(double)>& score, double start, double step,
                              double low, double high) {
@@ -53,11 +47,11 @@ Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored) {
   };
   for (double start = std::max(ridge.guess, low); !best.solution.solved() && start <= high;
        start *= 100)
-    minimise_on_log_scale(score, start, 5, low, high);
+    minimise_on_log_scale(score, start, ridge_step, low, high);
   return best;
 }
 
-Candidate fit_width(const Widening& widening, Ridge ridge, double start, double step) {
+Candidate fit_width(const Widening& widening, Ridge ridge, double start) {
   Candidate best;
   const auto score = [&](double width) {
     // Wider units are closer to dependent, and need a far smaller ridge to fit as closely.
@@ -68,25 +62,24 @@ Candidate fit_width(const Widening& widening, Ridge ridge, double start, double 
     if (fit.beats(best)) best = std::move(fit);
     return result;
   };
-  minimise_on_log_scale(score, start, step, start / 100, start * 100);
+  minimise_on_log_scale(score, start, width_step, start / width_range, start * width_range);
   return best;
 }
 
 Candidate find_width(const Widening& widening, Auto<double> alpha, double radius) {
   Candidate best;
-  // Each narrower width is tried until the units have shrunk away from the points.
   int worse = 0;
-  for (double width = 4 * radius; width > radius / 1000 && worse < 3; width /= 2.5) {
+  for (double width = widest_scan * radius; width > narrowest_scan * radius && worse < scan_patience; width /= scan_step) {
     const SystemPointer system = widening(width);
     double score = HUGE_VAL;
-    for (const double share : {3e-4, 1e-7}) {
+    for (const double share : {noisy_ridge, clean_ridge}) {
       Candidate fit{system, system->solve(alpha.value_or(share * system->total_weight()), true),
                     width};
       score = std::min(score, fit.solution.score);
       if (fit.beats(best)) best = std::move(fit);
       if (alpha) break;
     }
-    worse = score > 1.2 * best.solution.score ? worse + 1 : 0;
+    worse = score > scan_loss * best.solution.score ? worse + 1 : 0;
   }
   return fit_width(widening, {alpha, best.solution.alpha}, best.width);
 }
@@ -103,19 +96,20 @@ Candidate solved(Candidate fit, double alpha) {
 
 // By Rprop on the logarithms: it needs no line search, and the signs of a gradient survive the
 // rounding errors of a nearly singular kernel matrix.
-Basis fit_input_widths(const Sites& sites, Basis basis, double& alpha) {
+std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha) {
+ alpha = std::max(alpha, 1e3 * least_ridge * sites.points.total_weight);
   const Index d = basis.features();
-  const double reach = std::log(1000), start_alpha = alpha;
+  const double reach = std::log(input_width_range), start_alpha = alpha;
   const double lowest = std::log(100 * least_ridge * sites.points.total_weight / start_alpha);
   const Widths start = basis.widths();
-  std::vector<double> logs(d + 1), last(d + 1), steps(d + 1, 0.3);
-  for (int iteration = 0; iteration < 25; ++iteration) {
+  std::vector<double> logs(d + 1), last(d + 1), steps(d + 1, first_log_step);
+  for (int iteration = 0; iteration < evidence_steps; ++iteration) {
     const std::vector<double> gradient = evidence_gradient(sites, basis, alpha);
     if (gradient.empty()) break;
     double expected_gain = 0;  // Twice the log likelihood, for each output.
     for (Index k = 0; k <= d; ++k) {
       const double agreement = gradient[k] * last[k], before = logs[k];
-      steps[k] = std::min(1.0, steps[k] * (agreement > 0 ? 1.3 : agreement < 0 ? 0.5 : 1));
+      steps[k] = std::min(longest_log_step, steps[k] * (agreement > 0 ? step_growth : agreement < 0 ? step_cut : 1));
       last[k] = agreement < 0 ? 0 : gradient[k];
       if (last[k] != 0) logs[k] -= std::copysign(steps[k], last[k]);
       logs[k] = k < d ? std::clamp(logs[k], -reach, reach) : std::max(logs[k], lowest);
@@ -127,7 +121,7 @@ Basis fit_input_widths(const Sites& sites, Basis basis, double& alpha) {
     alpha = start_alpha * std::exp(logs[d]);
     if (expected_gain < 1) break;
   }
-  return basis;
+  return {std::move(basis), alpha};
 }
 
 }  // namespace ncfast::rbf

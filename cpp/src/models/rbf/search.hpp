@@ -35,7 +35,7 @@ double minimise_on_log_scale(const std::function<double(double)>& score, double 
 Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored = true);
 
 /// The best width near `start`, each with its own best ridge.
-Candidate fit_width(const Widening& widening, Ridge ridge, double start, double step = 1.5);
+Candidate fit_width(const Widening& widening, Ridge ridge, double start);
 
 /// The same, after a coarse scan of all widths that suit data of this radius.
 Candidate find_width(const Widening& widening, Auto<double> alpha, double radius);
@@ -44,6 +44,6 @@ Candidate find_width(const Widening& widening, Auto<double> alpha, double radius
 Candidate solved(Candidate fit, double alpha);
 
 /// Moves the width of each input, and `alpha`, to a maximum of the marginal likelihood.
-Basis fit_input_widths(const Sites& sites, Basis basis, double& alpha);
+std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha);
 
 }  // namespace ncfast::rbf

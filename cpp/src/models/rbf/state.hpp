@@ -28,9 +28,13 @@ void write_choices(const RbfChoices& choices, Record& record);
 
 namespace rbf {
 
-/// Chooses the units and solves for the output weights. Sets `loss` to half the mean squared error.
-RbfState build_network(const RbfOptions& options, const Problem& problem, Random& random,
-                       double& loss);
+struct SolvedNetwork {
+  RbfState state;
+  double loss;  ///< Half the mean squared error.
+};
+
+/// Chooses the units and solves for the output weights.
+SolvedNetwork build_network(const RbfOptions& options, const Problem& problem, Random random);
 
 /// Trains all parameters of `state` by their gradient. `validation` may have no samples.
 void fine_tune(const RbfOptions& options, const Problem& training, const Problem& validation,

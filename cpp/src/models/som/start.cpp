@@ -11,7 +11,7 @@
 namespace ncfast {
 namespace {
 
-constexpr double most_automatic_units = 2500;
+
 
 // (2, features): the first two principal axes, each as long as the standard deviation along it.
 Array<double> principal_axes(StartSample<double> sample) {
@@ -20,38 +20,22 @@ Array<double> principal_axes(StartSample<double> sample) {
   for (const double weight : sample.weights) total += weight;
   for (Index i = 0; i < rows.rows; ++i) {
     const double factor = total > 0 ? std::sqrt(sample.weights[i] / total) : 0;
-    for (Index j = 0; j < rows.cols; ++j) rows(i, j) = factor * (rows(i, j) - sample.mean[j]);
+    map(rows).row(i) = factor * (map(rows).row(i) - map(sample.mean).transpose());
   }
   return leading_axes(rows);
 }
 
-std::pair<Index, Index> given_shape(const std::vector<Index>& shape) {
-  return {shape.size() == 2 ? shape.front() : 1, shape.back()};
-}
-
-std::pair<Index, Index> automatic_shape(const SomOptions& options, const Array<double>& axes,
-                                        double count) {
-  const double units = std::min(5 * std::sqrt(count), most_automatic_units);
-  const double longer = axes.eigen().row(0).norm(), shorter = axes.eigen().row(1).norm();
-  const double ratio = longer < 2 * shorter ? longer / shorter : 2;
-  const Index multiple = options.toroidal && options.topology == Topology::hexagonal ? 2 : 1;
-  const Index rows =
-      multiple * std::max(1L, std::lround(std::sqrt(units / ratio) / double(multiple)));
-  return {rows, std::max(2L, std::lround(units / double(rows)))};
-}
-
-Lattice choose_lattice(const SomOptions& options, const Array<double>& axes, double count,
-                       Index features) {
-  if (!options.adjacency.empty()) {
+Lattice choose_lattice(const SomOptions& options, const MapData& data, Index features) {
+ if (!options.adjacency.empty()) {
     require(!options.toroidal, "toroidal does not apply to a graph; add the links to its matrix");
     require(!options.shape ||
-                given_shape(*options.shape) == std::pair(Index{1}, options.adjacency.rows()),
+                plan_shape(options, data) == MapShape(1, options.adjacency.rows()),
             "the graph sets the number of units; leave shape at 'auto'");
     require_room_for(double(options.adjacency.rows()), features, "use a smaller graph");
     return Lattice(options.adjacency);
   }
   const auto [rows, cols] =
-      options.shape ? given_shape(*options.shape) : automatic_shape(options, axes, count);
+      plan_shape(options, data);
   require(double(rows * cols) <= size_bounds.high, "shape (", rows, ", ", cols, ") has more than ",
           Index(size_bounds.high), " units");
   require_room_for(double(rows * cols), features, "use a smaller shape");
@@ -72,9 +56,7 @@ Array<double> plane_of(const Lattice& lattice, const std::vector<double>& mean,
   const Index longer = spread[1] > 1.0001 * spread[0];
   Array<double> codebook(lattice.size(), axes.cols());
   for (Index k = 0; k < lattice.size(); ++k)
-    for (Index j = 0; j < axes.cols(); ++j)
-      codebook(k, j) =
-          mean[j] + places(k, longer) * axes(0, j) + places(k, 1 - longer) * axes(1, j);
+ map(codebook).row(k) = map(mean).transpose() + places(k, longer) * map(axes).row(0) + places(k, 1 - longer) * map(axes).row(1);
   return codebook;
 }
 
@@ -90,12 +72,12 @@ Array<double> given_codebook(const Array<double>& given, const Lattice& lattice,
 }  // namespace
 
 template <class T>
-void start_map(SomState<T>& map, const SomOptions& options, SomInit init, const Dataset& data,
-               const Scaling& scaling, double count) {
-  const Index features = data.x.cols;
+void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const Dataset& data,
+               const Scaling& scaling, MapData summary) {
+ const Index features = data.x.cols;
   const bool sized = options.shape || !options.adjacency.empty();
   const auto draw = [&](Index units) {
-    return draw_start_sample<double>(data, scaling, units, Missing::allow, map.random);
+    return draw_start_sample<double>(data, scaling, units, Missing::allow, som.random);
   };
   const bool given = !options.initial_codebook.empty();
   require(sized || !given, "an array for init needs a shape to go with it");
@@ -105,29 +87,31 @@ void start_map(SomState<T>& map, const SomOptions& options, SomInit init, const 
     StartSample<double> sample = draw(1);
     mean = sample.mean;
     axes = principal_axes(std::move(sample));
+ summary.first_spread = map(axes).row(0).norm();
+ summary.second_spread = map(axes).row(1).norm();
   }
-  if (!map.lattice) set_lattice(map, choose_lattice(options, axes, count, features));
+  if (!som.lattice) set_lattice(som, choose_lattice(options, summary, features));
 
-  const Lattice& lattice = *map.lattice;
-  map.structure.metric = options.metric;
-  map.codebook = Codebook<T>(
+  const Lattice& lattice = *som.lattice;
+  som.structure.metric = options.metric;
+  som.codebook = Codebook<T>(
       given ? to_scaled(given_codebook(options.initial_codebook, lattice, features), scaling)
       : init == SomInit::pca ? plane_of(lattice, mean, axes)
-                             : random_rows(draw(lattice.size()), lattice.size(), map.random),
+                             : random_rows(draw(lattice.size()), lattice.size(), som.random),
       options.metric);
 }
 
 template void start_map(SomState<float>&, const SomOptions&, SomInit, const Dataset&,
-                        const Scaling&, double);
+                        const Scaling&, MapData);
 template void start_map(SomState<double>&, const SomOptions&, SomInit, const Dataset&,
-                        const Scaling&, double);
+                        const Scaling&, MapData);
 
 void require_same_map(const SomOptions& options, const SomStructure& structure) {
   const Topology topology = options.adjacency.empty() ? options.topology : Topology::graph;
   require(topology == structure.topology && options.toroidal == structure.toroidal &&
               options.metric == structure.metric &&
               (!options.shape ||
-               given_shape(*options.shape) == std::pair(structure.rows, structure.cols)),
+               plan_shape(options, {}) == MapShape(structure.rows, structure.cols)),
           "shape, topology, toroidal and metric cannot change while a fit goes on");
 }
 

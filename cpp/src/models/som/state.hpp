@@ -5,7 +5,7 @@
 #include <ncfast/som.hpp>
 
 #include "data/moments.hpp"
-#include "models/som/lattice.hpp"
+#include "models/som/plan.hpp"
 #include "search/nearest.hpp"
 #include "search/voronoi.hpp"
 
@@ -29,18 +29,18 @@ struct SomState {
 
 /// Fills in the lattice and its part of the structure.
 template <class T>
-void set_lattice(SomState<T>& map, Lattice lattice) {
-  map.structure.rows = lattice.rows();
-  map.structure.cols = lattice.cols();
-  map.structure.topology = lattice.topology();
-  map.structure.toroidal = lattice.toroidal();
-  map.lattice = std::make_shared<const Lattice>(std::move(lattice));
+void set_lattice(SomState<T>& som, Lattice lattice) {
+  som.structure.rows = lattice.rows();
+  som.structure.cols = lattice.cols();
+  som.structure.topology = lattice.topology();
+  som.structure.toroidal = lattice.toroidal();
+  som.lattice = std::make_shared<const Lattice>(std::move(lattice));
 }
 
-/// Chooses the lattice and the first codebook, for about `count` rows of data.
+/// Chooses the lattice and the first codebook. It measures the spreads of `summary` itself.
 template <class T>
-void start_map(SomState<T>& map, const SomOptions& options, SomInit init, const Dataset& data,
-               const Scaling& scaling, double count);
+void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const Dataset& data,
+               const Scaling& scaling, MapData summary);
 
 /// Throws unless the options describe the lattice and metric that the map has.
 void require_same_map(const SomOptions& options, const SomStructure& structure);
