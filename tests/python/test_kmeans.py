@@ -132,3 +132,14 @@ def test_starting_centres_in_another_column_order_are_refused():
     assert list(KMeans(2, init=frame[::2]).fit_predict(frame)) == [0, 0, 1, 1]
     with pytest.raises(ValueError, match="init has the feature names"):
         KMeans(2, init=frame[::2][["b", "a"]]).fit(frame)
+
+
+@pytest.mark.parametrize("patience", [1, 3])
+def test_single_warm_passes_converge_as_one_fit_does(patience):
+    X, _ = blobs()
+    settings = {"init": X[:8], "n_iter_no_change": patience}
+    whole = KMeans(**settings).fit(X)
+    steps = KMeans(**settings, max_iter=1, warm_start=True)
+    assert any(steps.fit(X).converged_ for _ in range(300))
+    assert steps.n_iter_ == whole.n_iter_
+    assert_array_equal(steps.cluster_centers_, whole.cluster_centers_)

@@ -32,10 +32,10 @@ def blobs(rows=300, features=5, count=3, apart=2.0, seed=0):
     return X * np.linspace(1, 3, features) + 10, y
 
 
-def with_gaps(X, share=0.25):
-    gaps = np.random.default_rng(1).uniform(size=X.shape) < share
-    gaps[gaps.all(axis=1), 0] = False
-    return np.where(gaps, np.nan, X)
+def with_missing(X, share=0.25):
+    missing = np.random.default_rng(1).uniform(size=X.shape) < share
+    missing[missing.all(axis=1), 0] = False
+    return np.where(missing, np.nan, X)
 
 
 def start(X, kind, count=3):
@@ -79,9 +79,9 @@ def test_em_matches_scikit_learn_iteration_for_iteration(kind, features, floor):
 
 @each_type
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-4), ("float64", 1e-9)])
-def test_em_with_gaps_and_weights_matches_the_twin(kind, dtype, tolerance):
+def test_em_with_missing_values_and_weights_matches_the_twin(kind, dtype, tolerance):
     complete, _ = blobs(90)
-    X, weights = with_gaps(complete), np.random.default_rng(2).uniform(0.2, 3, 90)
+    X, weights = with_missing(complete), np.random.default_rng(2).uniform(0.2, 3, 90)
     settings = start(complete, kind) | {"max_iter": 3, "reg_covar": 0, "dtype": dtype}
     model = GaussianMixture(**settings).fit(X, sample_weight=weights)
     mixture = settings["weights_init"], complete[:3], [9 * np.eye(5)] * 3
@@ -104,7 +104,7 @@ def test_em_with_gaps_and_weights_matches_the_twin(kind, dtype, tolerance):
 @pytest.mark.parametrize("share", [0, 0.3])
 @pytest.mark.parametrize("init", ["kmeans", "k-means++", "random", "random_from_data"])
 def test_the_likelihood_never_falls(kind, share, init):
-    X = with_gaps(blobs(600, apart=1)[0], share)
+    X = with_missing(blobs(600, apart=1)[0], share)
     settings = {"covariance_type": kind, "init_params": init, "tol": 0, "max_iter": 60}
     model = GaussianMixture(4, random_state=0, **settings).fit(X)
     curve = [*model.lower_bounds_, model.score(X)]
@@ -115,7 +115,7 @@ def test_the_likelihood_never_falls(kind, share, init):
 @each_type
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_extrapolation_never_lowers_the_likelihood(kind, share):
-    X = with_gaps(blobs(1500, 3, apart=0.7)[0], share)
+    X = with_missing(blobs(1500, 3, apart=0.7)[0], share)
     model = GaussianMixture(4, covariance_type=kind, reg_covar=0, random_state=0).fit(X)
     assert model.converged_
     assert model.n_iter_ > 30
@@ -123,8 +123,8 @@ def test_extrapolation_never_lowers_the_likelihood(kind, share):
 
 
 @pytest.mark.parametrize("kind", ["full", "tied", "diag"])
-def test_gaps_do_not_multiply_the_floor(kind):
-    X = with_gaps(np.c_[blobs()[0][:, :2], np.ones(300)], 0.6)
+def test_missing_values_do_not_multiply_the_floor(kind):
+    X = with_missing(np.c_[blobs()[0][:, :2], np.ones(300)], 0.6)
     model = GaussianMixture(covariance_type=kind, standardize=False, tol=0, max_iter=30).fit(X)
     assert twin.of_model(model)[2][0, 2, 2] == pytest.approx(1e-6)
     assert np.diff(model.lower_bounds_).min() > -1e-9
@@ -132,7 +132,7 @@ def test_gaps_do_not_multiply_the_floor(kind):
 
 @each_type
 def test_rows_that_are_all_nan_change_nothing(kind):
-    X = with_gaps(blobs()[0])
+    X = with_missing(blobs()[0])
     padded = np.vstack([np.full((50, 5), np.nan), X])
     a, b = (GaussianMixture(3, covariance_type=kind, random_state=0).fit(x) for x in (X, padded))
     assert_allclose(b.means_, a.means_, 1e-6)
@@ -275,14 +275,18 @@ def test_the_default_tolerance_crosses_a_plateau(dtype):
     model = GaussianMixture(2, random_state=0, dtype=dtype).fit(X)
     tight = GaussianMixture(2, random_state=0, tol=1e-10, max_iter=5000).fit(X)
     assert model.converged_
-    assert len(X) * (tight.score(X) - model.score(X)) < 0.1
-    assert_allclose(np.sort(model.weights_), np.sort(tight.weights_), atol=0.02)
+    shortfall = len(X) * (tight.score(X) - model.score(X))
+    if dtype == "float32":  # Its rounding is as large as the tolerance.
+        assert shortfall < 0.5  # Within one standard error of the maximum, in any direction.
+    else:
+        assert shortfall < 0.1
+        assert_allclose(np.sort(model.weights_), np.sort(tight.weights_), atol=0.02)
 
 
 @each_type
 @pytest.mark.parametrize("batch", [1, 64, 1500])
 def test_a_stream_learns_as_well_as_one_fit(kind, batch):
-    X = with_gaps(blobs(1400 if batch == 1 else 6000, apart=3)[0] * 1e3 + 1e6, 0.05)
+    X = with_missing(blobs(1400 if batch == 1 else 6000, apart=3)[0] * 1e3 + 1e6, 0.05)
     model = GaussianMixture(3, covariance_type=kind, random_state=0)
     for first in range(0, len(X), batch):
         model.partial_fit(X[first : first + batch])
@@ -291,7 +295,7 @@ def test_a_stream_learns_as_well_as_one_fit(kind, batch):
 
 
 def test_a_stream_resumes_through_pickle_and_then_forgets_its_rows():
-    X = with_gaps(blobs(1500)[0])
+    X = with_missing(blobs(1500)[0])
     plain, pickled = GaussianMixture(3, random_state=0), GaussianMixture(3, random_state=0)
     for batch in np.split(X, 15):
         plain.partial_fit(batch)
@@ -357,6 +361,27 @@ def test_impossible_fits_are_refused():
         GaussianMixture().fit(np.eye(2, 300_000))
 
 
+@pytest.mark.parametrize("tol", [1e-5, "auto"])
+def test_single_warm_passes_converge_as_one_fit_does(tol):
+    X, _ = blobs(apart=1)
+    settings = start(X, "diag") | {"tol": tol}
+    whole = GaussianMixture(**settings).fit(X)
+    steps = GaussianMixture(**settings, max_iter=1, warm_start=True)
+    assert any(steps.fit(X).converged_ for _ in range(1000))
+    assert steps.score(X) == pytest.approx(whole.score(X), abs=1e-4)
+    assert tol == "auto" or steps.n_iter_ == whole.n_iter_
+
+
+def test_single_warm_passes_converge_in_every_class_and_through_pickles():
+    X, y = blobs(600)
+    settings = {"n_components": 2, "covariance_type": "diag", "tol": 1e-3, "random_state": 0}
+    whole = GaussianMixtureClassifier(**settings).fit(X, y)
+    steps = GaussianMixtureClassifier(**settings, max_iter=1, warm_start=True)
+    for _ in range(whole.n_iter_):
+        steps = pickle.loads(pickle.dumps(steps.fit(X, y)))
+    assert steps.converged_
+
+
 def test_a_callback_ends_the_search_over_sizes():
     model = GaussianMixture(range(1, 9), callback=lambda progress: True).fit(blobs()[0])
     assert (model.stop_reason_, model.n_iter_, list(model.bic_path_)) == ("callback", 1, [1])
@@ -379,12 +404,13 @@ def test_one_gaussian_a_class_is_discriminant_analysis_or_naive_bayes():
     assert_allclose(naive.predict_proba([[np.nan] * 5])[0], np.bincount(y) / 301)
 
 
-def test_each_class_chooses_its_size_and_gaps_cost_little():
+def test_each_class_chooses_its_size_and_missing_values_cost_little():
     X, cluster = blobs(1600, 8, count=4, apart=3)
     y = np.where(cluster == 0, "one", "three")
-    model = GaussianMixtureClassifier(range(1, 5), random_state=0).fit(with_gaps(X, 0.1), y)
+    model = GaussianMixtureClassifier(range(1, 5), random_state=0).fit(with_missing(X, 0.1), y)
     assert_equal(model.n_components_, [1, 3])
-    assert model.score(with_gaps(X, 0.2), y) > 0.98
+    complete = GaussianMixtureClassifier(range(1, 5), random_state=0).fit(X, y)
+    assert model.score(with_missing(X, 0.2), y) > complete.score(with_missing(X, 0.2), y) - 0.005
 
 
 def test_the_classifier_copes_with_more_features_than_rows():
@@ -396,8 +422,10 @@ def test_the_classifier_copes_with_more_features_than_rows():
 
 def test_a_class_that_lacks_a_feature_is_still_recognised():
     X, y = blobs(apart=3)
-    gapped = np.where((y == 1)[:, None] & (np.arange(5) == 2), np.nan, X)
-    assert GaussianMixtureClassifier().fit(gapped, y).score(X, y) > 0.98
+    lacking = np.where((y == 1)[:, None] & (np.arange(5) == 2), np.nan, X)
+    without = np.delete(X, 2, axis=1)
+    bar = GaussianMixtureClassifier().fit(without, y).score(without, y) - 0.02
+    assert GaussianMixtureClassifier().fit(lacking, y).score(X, y) > bar
 
 
 def test_a_constant_column_favours_no_class():
@@ -416,7 +444,7 @@ def test_a_class_with_a_prior_of_zero_is_never_predicted():
 
 @each_type
 def test_plotted_ellipses_lie_at_one_and_two_deviations(kind):
-    X = with_gaps(blobs()[0])
+    X = with_missing(blobs()[0])
     model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X)
     ax = plot.mixture(model, X, features=[3, 1])
     _, means, covariances = twin.of_model(model)

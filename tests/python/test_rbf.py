@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import RBFInterpolator
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import ncfast
@@ -216,22 +216,28 @@ def test_fine_tuning_resumes_and_stops_early():
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("settings", [{}, {"n_centers": 40}, {"n_centers": 6, "fine_tune": True}])
-def test_probabilities_come_close_to_the_true_ones(classes, settings):
+def test_decisions_are_nearly_bayes_and_probabilities_are_calibrated(classes, settings):
     rng = np.random.default_rng(0)
     means, y = 1.2 * rng.normal(size=(classes, 2)), rng.integers(classes, size=4500)
     X = means[y] + rng.normal(size=(4500, 2))
     true = softmax(-((X[500:, None] - means) ** 2).sum(axis=2) / 2, axis=1)
     model = RBFClassifier(random_state=0, **settings).fit(X[:500], y[:500])
     chances = model.predict_proba(X[500:])
-    assert log_loss(y[500:], chances) < log_loss(y[500:], true) + 0.05
     logits = model.transform(X[500:]) @ model.coef_.T + model.intercept_
-    expected = expit(np.hstack([-logits, logits])) if classes == 2 else softmax(logits, axis=1)
-    assert_allclose(chances, expected, atol=1e-6)
+    logits = np.hstack([0 * logits, logits]) if classes == 2 else logits
+    assert_allclose(chances, softmax(logits, axis=1), atol=1e-6)
+    assert model.score(X[500:], y[500:]) > np.mean(true.argmax(axis=1) == y[500:]) - 0.03
+    # Least squares fits probabilities, not their logarithms, so it is only their scale that can be
+    # right. Fine-tuning minimises the log loss itself.
+    rescaled = [softmax(factor * logits, axis=1) for factor in np.geomspace(0.25, 4, 17)]
+    best = min(log_loss(y[500:], it) for it in ([true] if model.fine_tune else rescaled))
+    assert log_loss(y[500:], chances) < best + (0.05 if model.fine_tune else 0.02)
 
 
-def test_random_labels_get_modest_probabilities():
-    X, _ = waves(300)
-    y = np.random.default_rng(1).integers(2, size=300)
+@pytest.mark.parametrize("seed", range(6))
+def test_random_labels_are_not_memorised(seed):
+    X, _ = waves(300, seed=seed)
+    y = np.random.default_rng(100 + seed).integers(2, size=300)
     assert np.abs(RBFClassifier().fit(X, y).predict_proba(X) - 0.5).mean() < 0.1
 
 

@@ -280,3 +280,14 @@ def test_impossible_requests_are_named():
         som.label_units(X, [0, 1])
     with pytest.raises(ValueError, match="cannot change"):
         som.set_params(shape=(3, 3)).partial_fit(X)
+
+
+@pytest.mark.parametrize("patience", [1, 3])
+def test_single_warm_passes_converge_as_one_fit_does(patience):
+    X = table()
+    settings = {"shape": (3, 4), "decay_passes": 10, "n_iter_no_change": patience}
+    whole = SOM(**settings).fit(X)
+    steps = SOM(**settings, max_iter=1, warm_start=True)
+    assert any(steps.fit(X).converged_ for _ in range(100))
+    assert steps.n_iter_ == whole.n_iter_
+    assert_array_equal(steps.codebook_, whole.codebook_)

@@ -85,7 +85,7 @@ Pilot fit_pilot(const Plan& plan, const Sample& sample, Random random) {
   const Basis plain = equal_units(plan, points.x, plan.shape, degree);
   const Widening systems = interpolations(sites, plain);
   const Candidate shared =
-      width_matters(plan) ? find_width(systems, alpha, points.radius())
+      width_matters(plan) ? find_width(systems, alpha, points)
                           : fit_near(systems, {alpha, tuning::thin_plate_ridge * points.total_weight},
                                      points.radius(), false, true);
   if (!plan.tries_input_widths) return {shared, plan.choices.width_mode};

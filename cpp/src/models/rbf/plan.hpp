@@ -68,6 +68,8 @@ constexpr double least_gain = 1e-3;
 /// the points: when so many widths in a row score this much worse than the best.
 constexpr double widest_scan = 4, narrowest_scan = 1e-3, scan_step = 2.5, scan_loss = 1.2;
 constexpr int scan_patience = 3;
+/// Below this many radii, units may be memorising the points.
+constexpr double narrow_width = 0.2;
 
 /// Rprop on the log widths of the inputs. Each step costs an inverse, so there are few and they are
 /// long. An input that is a thousand times wider than it began no longer counts.

@@ -66,7 +66,8 @@ Candidate fit_width(const Widening& widening, Ridge ridge, double start) {
   return best;
 }
 
-Candidate find_width(const Widening& widening, Auto<double> alpha, double radius) {
+Candidate find_width(const Widening& widening, Auto<double> alpha, const Points& points) {
+ const double radius = points.radius();
   Candidate best;
   int worse = 0;
   for (double width = widest_scan * radius; width > narrowest_scan * radius && worse < scan_patience; width /= scan_step) {
@@ -81,7 +82,15 @@ Candidate find_width(const Widening& widening, Auto<double> alpha, double radius
     }
     worse = score > scan_loss * best.solution.score ? worse + 1 : 0;
   }
-  return fit_width(widening, {alpha, best.solution.alpha}, best.width);
+  best = fit_width(widening, {alpha, best.solution.alpha}, best.width);
+  if (alpha || best.width > narrow_width * radius) return best;
+
+  // Units that shrink away from all other points predict the mean there, which scores as well as
+  // anything on pure noise. They only memorise, so they must beat smooth ones by a standard error.
+  Candidate smooth = fit_ridge(widening(radius), {{}, noisy_ridge * points.total_weight});
+  smooth.width = radius;
+  const double margin = 1 / std::sqrt(double(points.observations.size()));
+  return best.solution.score < (1 - margin) * smooth.solution.score ? best : smooth;
 }
 
 Candidate solved(Candidate fit, double alpha) {

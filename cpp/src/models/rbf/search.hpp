@@ -37,8 +37,8 @@ Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored = true);
 /// The best width near `start`, each with its own best ridge.
 Candidate fit_width(const Widening& widening, Ridge ridge, double start);
 
-/// The same, after a coarse scan of all widths that suit data of this radius.
-Candidate find_width(const Widening& widening, Auto<double> alpha, double radius);
+/// The same, after a coarse scan of all widths that suit these points.
+Candidate find_width(const Widening& widening, Auto<double> alpha, const Points& points);
 
 /// Raises the ridge of a singular fit until it solves.
 Candidate solved(Candidate fit, double alpha);
