@@ -37,10 +37,10 @@ LATTICES = {
 }
 
 
-def table(rows=150, features=5, gaps=0.0):
+def table(rows=150, features=5, missing=0.0):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, features)) + 0.5
-    X[:, 2:][rng.random((rows, features - 2)) < gaps] = np.nan
+    X[:, 2:][rng.random((rows, features - 2)) < missing] = np.nan
     return X
 
 
@@ -73,10 +73,10 @@ def test_rules_match_the_twin_on_every_lattice(lattice, algorithm, neighborhood)
 
 @pytest.mark.parametrize("metric", ["euclidean", "dot", "cosine", "manhattan"])
 @pytest.mark.parametrize("algorithm", ["batch", "online"])
-@pytest.mark.parametrize("gaps", [0, 0.3])
+@pytest.mark.parametrize("missing", [0, 0.3])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_rules_match_the_twin_with_gaps_and_weights(metric, algorithm, gaps, dtype):
-    X, weights = table(features=19, gaps=gaps), np.random.default_rng(2).uniform(0.1, 3, 150)
+def test_rules_match_the_twin_with_missing_values_and_weights(metric, algorithm, missing, dtype):
+    X, weights = table(features=19, missing=missing), np.random.default_rng(2).uniform(0.1, 3, 150)
     lattice = LATTICES["hex-4x9"]
     som = assert_matches_twin(
         algorithm, lattice, X, weights, dtype, metric=metric, sigma=(1.5, 0.5)
@@ -95,7 +95,7 @@ def test_schedules_match_the_twin(decay, algorithm):
 
 @pytest.mark.parametrize("lattice", LATTICES)
 def test_all_measures_share_one_geometry(lattice, tmp_path):
-    X = table(gaps=0.1)
+    X = table(missing=0.1)
     SOM(**LATTICES[lattice], init="random", sigma=0.6, random_state=0).fit(X).save(tmp_path / "map")
     som = ncfast.load(tmp_path / "map")
     apart = twin.lattice_distances(**LATTICES[lattice])
@@ -191,7 +191,7 @@ def test_a_stream_of_single_rows_learns_in_raw_units():
     ).quantization_error(X)
 
 
-def test_a_frame_with_gaps_is_labelled_clustered_and_imputed():
+def test_a_frame_with_missing_values_is_labelled_clustered_and_imputed():
     full, y = make_blobs(400, 6, centers=4, random_state=0)
     names = np.array(["a", "b", "c", "d"])[y]
     holes = np.random.default_rng(0).random(full.shape) < 0.1

@@ -18,8 +18,8 @@ struct RadialKernels {
   /// Fills `out` (rows, units) with the responses to `x` (rows, features) and, unless it is empty,
   /// `slopes` with their derivatives by the squared distance. Distances are summed from
   /// differences, so they keep their digits anywhere and are exactly zero at a centre.
-  void (*respond)(const RadialUnits& units, View<const double> x, View<double> out,
-                  View<double> slopes);
+  void (*activations)(const RadialUnits& units, View<const double> x, View<double> out,
+                      View<double> slopes);
 
   template <Isa>
   static RadialKernels build();

@@ -85,9 +85,9 @@ View<double> Basis::stretch(View<const double> x, Workspace& scratch) const {
 }
 
 void Basis::activations(View<const double> x, Range part, View<double> out, Workspace& scratch,
-                    View<double> slopes) const {
+                        View<double> slopes) const {
   const Workspace::Frame frame(scratch);
-  kernels<RadialKernels>().respond(
+  kernels<RadialKernels>().activations(
       {kernel_, stretched_centers_.view().columns(part), sharpness_.data() + part.first},
       stretch(x, scratch), out, slopes);
 }

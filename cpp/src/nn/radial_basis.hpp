@@ -8,11 +8,8 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "linalg/eigen.hpp"
 
 namespace ncfast::rbf {
-
-
 
 /// The least degree of a polynomial with which interpolation by this kernel is a definite problem.
 constexpr Index least_degree(RbfKernel kernel) {
@@ -73,7 +70,7 @@ class Basis {
   /// Fills `out` (rows, part.count) with the responses of some units, which start at a whole line,
   /// and `slopes` as `RadialKernels` does. `x` need not be padded.
   void activations(View<const double> x, Range part, View<double> out, Workspace& scratch,
-               View<double> slopes = {}) const;
+                   View<double> slopes = {}) const;
   /// Fills the first `size()` columns of `design`.
   void expand(View<const double> x, View<double> design, Workspace& scratch,
               View<double> slopes = {}) const;

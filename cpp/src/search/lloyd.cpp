@@ -15,8 +15,6 @@
 namespace ncfast {
 namespace {
 
-
-
 // Greedy k-means++: of a few rows drawn by weight times squared distance, take the one that lowers
 // the sum of those most. Ends early when every row is a centre.
 template <class T>
@@ -43,7 +41,8 @@ std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random
       if (potential[t] < potential[best] * (1 - 1e3 * tie_slack)) best = t;
     chosen.push_back(candidates[best]);
     std::copy_n(lowered.row(best), rows, closest.begin());
-    sampler = WeightedSampler(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
+    sampler =
+        WeightedSampler(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
   }
   return chosen;
 }
@@ -90,7 +89,8 @@ Array<double> cell_means(const VoronoiSums& sums, Array<double> centers,
     auto center = map(centers).row(k).array();
     const auto sum = map(sums.values()).row(k).array();
     const auto weight = map(present).row(k).array();
-    center = (weight > negligible).select((earlier[k] * center + sum) / (earlier[k] + weight), center);
+    center =
+        (weight > negligible).select((earlier[k] * center + sum) / (earlier[k] + weight), center);
   }
   return centers;
 }
@@ -112,7 +112,8 @@ double feature_variance(const VoronoiSums& sums, const Array<double>& centers) {
   Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(centers.cols());
   for (Index k = 0; k < centers.rows(); ++k) mean += sums.weight(k) / total * cells.row(k);
   double between = 0;
-  for (Index k = 0; k < centers.rows(); ++k) between += sums.weight(k) * (cells.row(k) - mean).squaredNorm();
+  for (Index k = 0; k < centers.rows(); ++k)
+    between += sums.weight(k) * (cells.row(k) - mean).squaredNorm();
   return (sums.total_distance() + between) / total / double(centers.cols());
 }
 

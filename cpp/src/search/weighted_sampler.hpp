@@ -22,7 +22,8 @@ class WeightedSampler {
   bool empty() const { return !(cumulative_.back() > 0); }
   Index draw(Random& random) const {
     const double point = random.uniform() * cumulative_.back();
-    return std::upper_bound(cumulative_.begin(), cumulative_.end() - 1, point) - cumulative_.begin();
+    return std::upper_bound(cumulative_.begin(), cumulative_.end() - 1, point) -
+           cumulative_.begin();
   }
 
  private:

@@ -56,8 +56,8 @@ NCFAST_INLINE void square_distances(View<const double> x, View<const double> cen
   tile.each([&](V sum, int i, int j) { store(&out(i, j), sum); });
 }
 
-void respond(const RadialUnits& units, View<const double> x, View<double> out,
-             View<double> slopes) {
+void activations(const RadialUnits& units, View<const double> x, View<double> out,
+                 View<double> slopes) {
   const Index lines = padded<double>(out.cols) / line_size<double>;
   // A few rows at a time, so that their distances are still in the first-level cache.
   for_tile_rows<(tile_registers / (tile_lines * vectors_per_line) < 4 ? 2 : 4)>(
@@ -80,7 +80,7 @@ void respond(const RadialUnits& units, View<const double> x, View<double> out,
 
 template <Isa>
 RadialKernels RadialKernels::build() {
-  return {ncfast::respond};
+  return {ncfast::activations};
 }
 
 template RadialKernels RadialKernels::build<this_isa>();

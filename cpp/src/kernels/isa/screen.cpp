@@ -55,7 +55,7 @@ NCFAST_INLINE void rank(Index prototypes, NearestTwo<S> (&nearest)[Vectors], Sco
       for (int i = 0; i < half; ++i) {
         const Vec<S> above = scores.sums[i][v], below = scores.sums[half + i][v];
         if (i > 0) upper = smaller(upper, above);
- if (i > 0) lower = smaller(lower, below);
+        if (i > 0) lower = smaller(lower, below);
         least_at.sums[i][v] = smaller(least_at.sums[i][v], smaller(above, below));
       }
       nearest[v].add(upper, S(k));
@@ -275,7 +275,7 @@ template <class T>
     const Range part{v * coarse_lanes, coarse_lanes};
     const Floats lost = vsqrt(
         round_to_pairs<T>(panel.negated.columns(part), depth, inverse * step, pairs + part.first));
-    
+
     Floats error = lost * (coarse_unit + coarse.residual) +
                    vsqrt(result.squared_length[v]) * step * coarse.residual + float_roundings;
     if (job.half_squares) {
@@ -283,7 +283,7 @@ template <class T>
       error += coarse_unit / 2.0f + missing[v] * (step / 4 + 1);
     }
     // Two scores, and a margin for the rounding of this bound.
- result.error[v] = 2.01f * error / result.scale;
+    result.error[v] = 2.01f * error / result.scale;
   }
   for (Index k = 0; k < coarse.pairs.rows; k += coarse_lanes)
     store(bias + k, __builtin_convertvector(

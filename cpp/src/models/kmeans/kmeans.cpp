@@ -24,8 +24,6 @@ struct KMeansState {
 
 namespace {
 
-
-
 // From one label for each sample to one for each row. Rows of weight zero were never checked, so
 // one that cannot be placed gets -1.
 template <class T>
@@ -71,7 +69,6 @@ void KMeans<T>::train(const Dataset& data, Start start) {
   const bool resuming = this->fitted(), partial = start == Start::partial;
   require(partial || resuming || data.x.rows >= options.n_clusters, "n_samples=", data.x.rows,
           " should be >= n_clusters=", options.n_clusters);
-  
 
   KMeansState<T> next;
   Scaling& scaling = this->input_;
@@ -82,7 +79,6 @@ void KMeans<T>::train(const Dataset& data, Start start) {
     centers = state_->codebook.values();
     next = {{}, state_->weights, state_->moments, state_->random, {}, 0};
   } else {
-    
     next.random = Random::from_seed(options.random_state);
   }
   if (!resuming || warms_up(next.moments, start)) {
@@ -93,7 +89,7 @@ void KMeans<T>::train(const Dataset& data, Start start) {
   }
   KMeansPlan plan = plan_kmeans(options, scaling);
   if (resuming) plan.start = std::move(centers);
- next.weights.resize(plan.n_clusters);
+  next.weights.resize(plan.n_clusters);
 
   KMeansFit fit;
   if (partial) {

@@ -47,7 +47,7 @@ std::shared_ptr<const rbf::Basis> basis_on(Array<double> landmarks, RbfKernel ke
 
 View<double> responses(const rbf::Basis& basis, View<const double> x, Workspace& scratch) {
   const View<double> values = scratch.matrix<double>(x.rows, basis.units());
-  basis.respond(x, {0, basis.units()}, values, scratch);
+  basis.activations(x, {0, basis.units()}, values, scratch);
   return values;
 }
 

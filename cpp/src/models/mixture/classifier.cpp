@@ -31,18 +31,18 @@ std::vector<double> within_classes(const std::vector<Moments>& classes, const Mo
     for (const Moments& one : classes) spread[j] += one.weight[j] / all.weight[j] * one.variance[j];
     spread[j] *= scaling.inverse_scale()[j] * scaling.inverse_scale()[j];
     const double whole = all.variance[j] * scaling.inverse_scale()[j] * scaling.inverse_scale()[j];
-    if (spread[j] <= 1e-13 * whole || !all.varies(j)) spread[j] = all.varies(j) ? mixture_tuning::separating_share * whole : 1;
+    if (spread[j] <= 1e-13 * whole || !all.varies(j))
+      spread[j] = all.varies(j) ? mixture_tuning::separating_share * whole : 1;
   }
   return spread;
 }
-
-
 
 // What a class takes into a warm start. While the whole fit is unfinished, one that has converged
 // stays so unless its loss changes: or else the classes might never all converge in the same call.
 Report next_report(const Report& own, const Report& whole, const Limits& limits) {
   Report next;
-  if (!whole.converged) next.patience = own.converged ? Patience{own.loss, limits.n_iter_no_change} : own.patience;
+  if (!whole.converged)
+    next.patience = own.converged ? Patience{own.loss, limits.n_iter_no_change} : own.patience;
   return next;
 }
 
@@ -115,7 +115,8 @@ void GaussianMixtureClassifier<T>::train(const Dataset& data, Start start) {
   std::vector<FittedMixture<T>> mixtures;
   double weight = 0;
   for (Index c = 0; c < length(parts); ++c) {
-    const GaussianMixtureOptions own = plan_class(options, parts[c].samples.count(), this->input_.size());
+    const GaussianMixtureOptions own =
+        plan_class(options, parts[c].samples.count(), this->input_.size());
     MixtureFitter<T> fitter(own, parts[c], this->input_, driver, random);
     if (start == Start::fresh) {
       // A constant feature must favour no class, so it gets one floor whatever their shares are.
@@ -142,7 +143,8 @@ void GaussianMixtureClassifier<T>::write_state(Record& record) const {
   Classifier<T>::write_state(record);
   record.set_vector("priors", priors_);
   std::vector<Record> records;
-  const bool unfinished = std::any_of(mixtures_->begin(), mixtures_->end(), [](const auto& mixture) { return mixture.report.patience; });
+  const bool unfinished = std::any_of(mixtures_->begin(), mixtures_->end(),
+                                      [](const auto& mixture) { return mixture.report.patience; });
   for (const auto& mixture : *mixtures_) {
     mixture.write(records.emplace_back());
     if (unfinished) records.back().set_child("report", mixture.report.record());
@@ -160,7 +162,7 @@ void GaussianMixtureClassifier<T>::read_state(const Record& record) {
   std::vector<FittedMixture<T>> mixtures;
   for (const Record& child : record.children("mixtures")) {
     mixtures.push_back(FittedMixture<T>::read(child, this->input_));
- if (child.has("report")) mixtures.back().report = Report::read(child.child("report"));
+    if (child.has("report")) mixtures.back().report = Report::read(child.child("report"));
     require(mixtures.back().gaussians().type == mixtures[0].gaussians().type,
             "'mixtures' must share one covariance type");
   }

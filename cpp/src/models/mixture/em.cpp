@@ -62,7 +62,8 @@ void estimate(const ComponentSums<const double>& sums, Gaussians& g, Index k) {
 // Whatever the floor, a component is no narrower than the rounding of its own mean.
 template <class T>
 void add_floor(const std::vector<double>& floor, Gaussians& g, Index k) {
-  constexpr double epsilon = std::numeric_limits<T>::epsilon(), least = sizeof(T) == 4 ? 1e-30 : 1e-200;
+  constexpr double epsilon = std::numeric_limits<T>::epsilon(),
+                   least = sizeof(T) == 4 ? 1e-30 : 1e-200;
   auto variances = map(g.variances(k)).col(0).array();
   const auto rounding = epsilon * map(g.means).row(k).transpose().array();
   variances = (variances.max(0.0) + map(floor).array()).max(rounding.square()).max(least);

@@ -8,7 +8,6 @@
 #include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
 
-
 namespace ncfast {
 namespace {
 
@@ -34,7 +33,8 @@ bool is_safe(const Gaussians& g, const Gaussians& last, const std::vector<double
   for (Index k = 0; k < g.size(); ++k) {
     check_interrupt();
     // Just under a half, so that a variance that sits on its floor passes.
-    const Eigen::VectorXd room = map(g.variances(k)).col(0) - 0.4999 * (map(last.variances(k)).col(0) + map(floor));
+    const Eigen::VectorXd room =
+        map(g.variances(k)).col(0) - 0.4999 * (map(last.variances(k)).col(0) + map(floor));
     if (!(g.weights[k] > last.weights[k] / 2 && (room.array() > 0).all())) return false;
     if (!g.dense()) continue;
     map(margin) = map(g.matrix(k)) - map(last.matrix(k)) / 2;
@@ -46,7 +46,8 @@ bool is_safe(const Gaussians& g, const Gaussians& last, const std::vector<double
 
 }  // namespace
 
-std::optional<Gaussians> Extrapolation::leap(const Gaussians& iterate, const std::vector<double>& floor) {
+std::optional<Gaussians> Extrapolation::leap(const Gaussians& iterate,
+                                             const std::vector<double>& floor) {
   path_.push_back(iterate);
   if (path_.size() < 3) return {};
   const Eigen::VectorXd x0 = flatten(path_[0]), x1 = flatten(path_[1]), x2 = flatten(path_[2]);

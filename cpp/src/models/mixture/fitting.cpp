@@ -79,8 +79,6 @@ void require_observed_columns(const Moments& moments) {
     require(moments.weight[j] > 0, "column ", j, " of X is NaN in every row; drop it");
 }
 
-
-
 void require_same_shape(const MixtureOptions& options, const Gaussians& gaussians) {
   const std::vector<Index> sizes = mixture_sizes(options);
   require(gaussians.type == options.covariance_type &&
@@ -91,7 +89,8 @@ void require_same_shape(const MixtureOptions& options, const Gaussians& gaussian
 // A bounded number of rows that have an observed value.
 template <class T>
 Dataset MixtureFitter<T>::draw_sample(Index size) {
-  const Dataset drawn = bounded_sample(data_, std::max(least_start_rows, start_rows_per_component * size), random_);
+  const Dataset drawn =
+      bounded_sample(data_, std::max(least_start_rows, start_rows_per_component * size), random_);
   const Samples known = observed(drawn.x, drawn.samples);
   require(known.size() > 0, "the rows of X for a mixture or class are all NaN, or nearly all");
   return {drawn.x, {}, known, {}, {}};
@@ -220,8 +219,7 @@ std::vector<Index> MixtureFitter<T>::find_collapsed(const Gaussians& g) const {
   const double least = least_component_rows(g.type, g.size(), g.features(), rows);
   std::vector<Index> found;
   for (Index k = 0; k < g.size(); ++k)
-    if (g.weights[k] * rows < least && !holds_outliers(g, k))
-      found.push_back(k);
+    if (g.weights[k] * rows < least && !holds_outliers(g, k)) found.push_back(k);
   return found;
 }
 

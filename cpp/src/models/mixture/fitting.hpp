@@ -32,8 +32,6 @@ Scaling mixture_scaling(const Moments& moments, const MixtureOptions& options);
 /// Throws if a column has no observed value.
 void require_observed_columns(const Moments& moments);
 
-
-
 /// Fits mixtures to one set of rows. It keeps references to all that it is given.
 template <class T>
 class MixtureFitter {
@@ -43,7 +41,7 @@ class MixtureFitter {
       : options_(options), data_(data), scaling_(scaling), driver_(driver), random_(random) {}
 
   /// From fresh starts; the best size by BIC. An empty `spread` is taken from each start.
-  FittedMixture<T> fit( const std::vector<double>& spread = {});
+  FittedMixture<T> fit(const std::vector<double>& spread = {});
   /// Goes on from `mixture`. Throws if the options ask for another size or covariance type.
   FittedMixture<T> resume(FittedMixture<T> mixture);
 

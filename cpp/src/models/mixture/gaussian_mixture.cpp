@@ -141,8 +141,9 @@ void GaussianMixture<T>::train(const Dataset& data, Start start) {
     this->input_ = next.density.scaling();
   } else {
     Random random = Random::from_seed(options.random_state);
-    const GaussianMixtureOptions planned = start == Start::warm ? options : plan_mixture(options, data.samples);
- MixtureFitter<T> fitter(planned, data, this->input_, driver, random);
+    const GaussianMixtureOptions planned =
+        start == Start::warm ? options : plan_mixture(options, data.samples);
+    MixtureFitter<T> fitter(planned, data, this->input_, driver, random);
     FittedMixture<T>& fitted = next;
     const Moments moments = measure(data.x, data.samples, Missing::allow);
     require_observed_columns(moments);
@@ -151,7 +152,6 @@ void GaussianMixture<T>::train(const Dataset& data, Start start) {
       fitted.report = this->report_;
       fitted = fitter.resume(std::move(fitted));
     } else {
-      
       this->input_ = mixture_scaling(moments, options);
       fitted = fitter.fit();
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/rows.hpp"
@@ -27,8 +26,7 @@ std::vector<Index> draw_counts(const std::vector<double>& weights, Index rows, R
   const WeightedSampler sampler(weights);
   std::vector<Index> counts(weights.size());
   walk_blocks({0, rows}, 1 << 16, [&](Range block, Workspace&) {
-    for (Index i = 0; i < block.count; ++i)
-      ++counts[sampler.draw(random)];
+    for (Index i = 0; i < block.count; ++i) ++counts[sampler.draw(random)];
   });
   return counts;
 }
@@ -105,7 +103,7 @@ MixtureParameters conditional(const Density<T>& density, const std::vector<doubl
     std::copy_n(expected_missing(density, block, 0, k, room), left, &g.means(k, 0));
     if (g.dense()) {
       copy(density.complete(block, 0, k).covariance, g.matrix(k));
- mirror_upper(g.matrix(k));
+      mirror_upper(g.matrix(k));
     } else {
       for (Index a = 0; a < left; ++a) g.variance(k, a) = joint.variance(k, columns[a]);
     }

@@ -33,9 +33,7 @@ double invert(View<double> a, double* least_pivots) {
   return log_determinant + std::log(product);
 }
 
-double dot(const double* a, const double* b, Index size) {
-  return map(a, size).dot(map(b, size));
-}
+double dot(const double* a, const double* b, Index size) { return map(a, size).dot(map(b, size)); }
 
 }  // namespace
 

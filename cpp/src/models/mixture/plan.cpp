@@ -39,15 +39,20 @@ GaussianMixtureOptions plan_class(const GaussianMixtureClassifierOptions& option
   own.candidate_sizes = mixture_sizes(options);
   for (Index& size : own.candidate_sizes) size = Index(std::min(double(size), rows));
   const Index coupled = is_dense(options.covariance_type) ? features : 1;
-  const Index covariances = options.covariance_type == CovarianceType::tied ? 1 : own.candidate_sizes[0];
-  own.reg_covar = options.reg_covar.value_or(std::clamp(
-      floor_per_coupling * double(coupled * covariances) / rows, least_class_floor, greatest_class_floor));
+  const Index covariances =
+      options.covariance_type == CovarianceType::tied ? 1 : own.candidate_sizes[0];
+  own.reg_covar = options.reg_covar.value_or(
+      std::clamp(floor_per_coupling * double(coupled * covariances) / rows, least_class_floor,
+                 greatest_class_floor));
   return own;
 }
 
 double least_component_rows(CovarianceType type, Index components, Index features, double rows) {
-  const Index for_covariance = type == CovarianceType::full ? features + 1 : type == CovarianceType::tied ? 1 : 2;
-  const double needed = std::min(double(for_covariance), collapsed_share * rows / double(components));
+  const Index for_covariance = type == CovarianceType::full   ? features + 1
+                               : type == CovarianceType::tied ? 1
+                                                              : 2;
+  const double needed =
+      std::min(double(for_covariance), collapsed_share * rows / double(components));
   return std::max(needed - 0.5, needed / 2);  // Shares of rows are not whole numbers.
 }
 

@@ -14,7 +14,9 @@ namespace {
 
 using namespace mixture_tuning;
 
-int refit_number(Index rows) { return rows == 0 ? -1 : int(refits_per_doubling * std::log2(double(rows))); }
+int refit_number(Index rows) {
+  return rows == 0 ? -1 : int(refits_per_doubling * std::log2(double(rows)));
+}
 
 template <class T>
 void hold_rows(MixtureState<T>& state, const Dataset& batch, const RowIds& rows) {

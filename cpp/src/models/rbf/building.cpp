@@ -1,6 +1,6 @@
-// From a plan and data to units and output weights. What the plan leaves open is settled on samples:
-// the widths on a small pilot, then the number of centres on a larger one. Only the last solve
-// reads all the rows. Each step takes its own generator by value, so none disturbs another.
+// From a plan and data to units and output weights. What the plan leaves open is settled on
+// samples: the widths on a small pilot, then the number of centres on a larger one. Only the last
+// solve reads all the rows. Each step takes its own generator by value, so none disturbs another.
 #include <algorithm>
 #include <cmath>
 
@@ -29,15 +29,19 @@ Sample draw_sample(const Problem& problem, Index most, Random random) {
   if (problem.data.samples.size() > most || problem.data.samples.remote())
     sample.problem.data = bounded_sample(problem.data, most, random);
   sample.points = Points::collect(sample.problem);
-  sample.probes = std::make_shared<const Points>(sample.points.thinned(tuning::probe_points, random));
+  sample.probes =
+      std::make_shared<const Points>(sample.points.thinned(tuning::probe_points, random));
   return sample;
 }
 
 // With a unit on every point, a thin plate's width only rescales the ridge.
 bool width_matters(const Plan& plan) { return plan.choices.kernel != RbfKernel::thin_plate; }
 
-Basis equal_units(const Plan& plan, const Array<double>& centers, const Shape& shape, Index degree) {
-  return {plan.choices.kernel, centers, {std::vector<double>(centers.rows(), 1.0), shape.of_input},
+Basis equal_units(const Plan& plan, const Array<double>& centers, const Shape& shape,
+                  Index degree) {
+  return {plan.choices.kernel,
+          centers,
+          {std::vector<double>(centers.rows(), 1.0), shape.of_input},
           Tail(centers.cols(), degree)};
 }
 
@@ -61,7 +65,8 @@ Shape shape_of(const Candidate& fit, const Plan& plan) {
 bool clearly_better(const Candidate& separate, const Candidate& shared, const Points& points,
                     bool classifies) {
   if (!shared.solution.solved()) return separate.solution.solved();
-  const double margin = tuning::input_widths_margin + 2 * double(points.x.cols()) / double(points.size());
+  const double margin =
+      tuning::input_widths_margin + 2 * double(points.x.cols()) / double(points.size());
   if (separate.solution.score >= (1 - margin) * shared.solution.score) return false;
   const auto wrong = [&](const Candidate& fit) {
     return mistakes(fit.system->held_out(fit.solution.alpha, points));
@@ -85,12 +90,14 @@ Pilot fit_pilot(const Plan& plan, const Sample& sample, Random random) {
   const Basis plain = equal_units(plan, points.x, plan.shape, degree);
   const Widening systems = interpolations(sites, plain);
   const Candidate shared =
-      width_matters(plan) ? find_width(systems, alpha, points)
-                          : fit_near(systems, {alpha, tuning::thin_plate_ridge * points.total_weight},
-                                     points.radius(), false, true);
+      width_matters(plan)
+          ? find_width(systems, alpha, points)
+          : fit_near(systems, {alpha, tuning::thin_plate_ridge * points.total_weight},
+                     points.radius(), false, true);
   if (!plan.tries_input_widths) return {shared, plan.choices.width_mode};
 
-  const auto [fitted, ridge] = fit_input_widths(*sites, plain.widened(shared.width), shared.solution.alpha);
+  const auto [fitted, ridge] =
+      fit_input_widths(*sites, plain.widened(shared.width), shared.solution.alpha);
   const Candidate separate = fit_near(interpolations(sites, fitted.widened(1 / shared.width)),
                                       {alpha, ridge}, shared.width, width_matters(plan), true);
   if (plan.choices.width_mode == RbfWidths::per_input ||
@@ -114,7 +121,8 @@ Basis units_on(const Plan& plan, const Placement& placement, const Shape& shape)
   const std::vector<double>& given = plan.center_widths;
   require(given.empty() || length(given) == centers.rows(), "width has ", given.size(),
           " values, but there are ", centers.rows(), " centres and ", centers.cols(), " features");
-  return {plan.choices.kernel, centers,
+  return {plan.choices.kernel,
+          centers,
           {given.empty() ? relative_widths(placement) : given, shape.of_input},
           Tail(centers.cols(), plan.choices.degree)};
 }
@@ -125,8 +133,7 @@ std::shared_ptr<const NormalEquations> equations(const Plan& plan, const Problem
   const Samples& samples = problem.data.samples;
   const bool counted = sample.probes && samples.size() == sample.problem.data.samples.size();
   const NormalEquations::Extent extent{
-      samples.total_weight(),
-      double(counted ? length(sample.points.observations) : samples.size()),
+      samples.total_weight(), double(counted ? length(sample.points.observations) : samples.size()),
       plan.choices.penalty == RbfPenalty::weights ? sample.probes : nullptr};
   NormalSums sums = normal_sums(problem, basis);
   return std::make_shared<const NormalEquations>(std::move(basis), std::move(sums), extent,
@@ -160,7 +167,8 @@ Candidate grow(const Plan& plan, const Sample& sample, Shape shape, Random rando
     Candidate fit = fit_units(plan, sample.problem, sample, placement, shape);
     shape = shape_of(fit, plan);
     if (best.system) trend = std::clamp(fit.width / last_width, tuning::steepest_width_trend, 1.0);
-    const bool pays = !best.system || fit.solution.score < (1 - tuning::least_growth_gain) * best.solution.score;
+    const bool pays =
+        !best.system || fit.solution.score < (1 - tuning::least_growth_gain) * best.solution.score;
     if (pays) best = std::move(fit);
     if (count == most || (!pays && count > tuning::few_units)) return best;
   }
@@ -187,7 +195,8 @@ Candidate fit_least_squares(const Plan& plan, const Problem& problem, const Samp
 RbfState network_of(Candidate fit, RbfChoices choices, const Sample& sample) {
   choices.alpha = fit.solution.alpha;
   if (fit.solution.score < unscored) choices.cv_error = fit.solution.score;
-  RbfState state{fit.system->basis(), std::move(fit.solution.coef), sample.problem.targets, choices};
+  RbfState state{fit.system->basis(), std::move(fit.solution.coef), sample.problem.targets,
+                 choices};
   if (sample.problem.classifies()) {
     state.logit_scale = calibrate(fit.system->held_out(choices.alpha, *sample.probes));
     map(state.coef) *= state.logit_scale;
@@ -208,11 +217,14 @@ SolvedNetwork build_network(const RbfOptions& options, const Problem& problem, R
   const Plan plan = rbf::plan(options, data);
 
   const bool piloted = plan.pilot_points > 0;
-  const Pilot pilot = piloted ? fit_pilot(plan, sample, for_pilot) : Pilot{{}, plan.choices.width_mode};
+  const Pilot pilot =
+      piloted ? fit_pilot(plan, sample, for_pilot) : Pilot{{}, plan.choices.width_mode};
   const Shape shape = piloted ? shape_of(pilot.fit, plan) : plan.shape;
-  Candidate fit = !plan.interpolates() ? fit_least_squares(plan, problem, sample, options.given_centers, shape, for_centers)
-                  : data.points <= plan.pilot_points ? pilot.fit
-                                                     : interpolate(plan, sample, shape);
+  Candidate fit =
+      !plan.interpolates()
+          ? fit_least_squares(plan, problem, sample, options.given_centers, shape, for_centers)
+      : data.points <= plan.pilot_points ? pilot.fit
+                                         : interpolate(plan, sample, shape);
   fit = solved(std::move(fit), plan.alpha.value_or(0));
 
   RbfChoices choices = plan.choices;

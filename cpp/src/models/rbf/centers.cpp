@@ -17,7 +17,7 @@ Placement by_kmeans(Index count, Index restarts, const Points& points,
   KMeansPlan plan;
   plan.n_clusters = count;
   plan.limits.max_iter = tuning::kmeans_passes;
- plan.limits.n_init = restarts;
+  plan.limits.n_init = restarts;
   Array<double> centers = fit_kmeans<double>(data, metric, plan, random).centers;
   metric.undo(centers.view(), centers.view());
   return {std::move(centers), {}};
@@ -63,9 +63,11 @@ std::vector<double> spacings(const Array<double>& centers) {
 
 }  // namespace
 
-Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape, Random random) {
+Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape,
+                        Random random) {
   if (count >= points.size()) return {points.x, {}};
-  if (plan.method == RbfCenters::kmeans) return by_kmeans(count, plan.restarts, points, shape.of_input, random);
+  if (plan.method == RbfCenters::kmeans)
+    return by_kmeans(count, plan.restarts, points, shape.of_input, random);
   if (plan.method == RbfCenters::em) return by_em(count, plan.restarts, points, random);
   return {points.thinned(count, random).x, {}};
 }

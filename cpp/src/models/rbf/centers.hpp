@@ -2,7 +2,6 @@
 #pragma once
 
 #include "models/rbf/plan.hpp"
-
 #include "models/rbf/points.hpp"
 
 namespace ncfast::rbf {
@@ -14,7 +13,8 @@ struct Placement {
 
 /// Up to `count` centres. For `ols` they are the candidates. Distances are measured in
 /// the widths of the inputs, so that no centre is spent on one that does not matter.
-Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape, Random random);
+Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape,
+                        Random random);
 
 /// The user's centres, in scaled units.
 Placement scaled_centers(const Array<double>& given, const Scaling& input);

@@ -136,18 +136,19 @@ void fine_tune(const RbfOptions& options, const Problem& training, const Problem
   Parameters<double> parameters(packing.layout(), options.random_state);
   packing.pack(state, parameters.data());
 
-  Recipe recipe;
-  recipe.solver = Solver::lbfgs;
+  SolverDefaults defaults;
+  defaults.solver = Solver::lbfgs;
   // The ridge carries over. It is meant for all the rows, but a solver applies it to each batch.
   GradientOptions solving = options;
   solving.alpha = options.alpha.value_or(state.choices.alpha) / state.logit_scale;
   const double rows = double(training.data.samples.size());
-  if (uses_minibatches(options.solver.value_or(recipe.solver)))
-    *solving.alpha *= std::min(1.0, double(options.batch_size.value_or(recipe.batch_size)) / rows);
+  if (uses_minibatches(options.solver.value_or(defaults.solver)))
+    *solving.alpha *=
+        std::min(1.0, double(options.batch_size.value_or(defaults.batch_size)) / rows);
 
   const RbfObjective objective(packing, training), held_out(packing, validation);
   minimise<double>({objective, validation.data.samples.size() > 0 ? &held_out : nullptr, {}},
-                   solving, recipe, start, parameters, report);
+                   solving, defaults, start, parameters, report);
   state.basis = packing.basis(parameters.data());
   copy(packing.coef(parameters.data()), state.coef.view());
   if (options.evidence) state.choices.alpha = parameters.choices.alpha * state.logit_scale;

@@ -84,7 +84,8 @@ class Factored {
     const Points& points = sites_.points;
     const double repeats = double(length(points.observations) - n_);
     const double within = points.scatter() / alpha_;
-    const double misfit = within + map(v_).cwiseProduct(map(sites_.root).asDiagonal() * map(points.y)).sum();
+    const double misfit =
+        within + map(v_).cwiseProduct(map(sites_.root).asDiagonal() * map(points.y)).sum();
     if (!(misfit > 0)) return {};
     const double precision = (double(n_ - rank_) + repeats) / misfit;
     const View<double> g = a_;
@@ -221,7 +222,7 @@ Sites::Sites(Points all, const Tail& tail, int matrices) : points(std::move(all)
   q = PaddedMatrix<double>(n, rank);
   tail_from_q = PaddedMatrix<double>(terms, rank);
   map(q) = map(rows).topLeftCorner(rank, n).transpose();
- map(tail_from_q) = map(rows).topRightCorner(rank, terms).transpose();
+  map(tail_from_q) = map(rows).topRightCorner(rank, terms).transpose();
 }
 
 SystemPointer interpolation(std::shared_ptr<const Sites> sites, Basis basis) {

@@ -31,8 +31,7 @@ void add_rows(const Problem& problem, const Basis& basis, Range range, Index blo
       basis.expand(problem.inputs_of(rows, scratch), own, scratch);
       copy(problem.targets_of(rows, scratch), own.columns({basis.size(), problem.outputs()}));
       if (samples.weighted())
-        for (Index i = 0; i < own.rows; ++i)
-          map(own).row(i) *= std::sqrt(samples.weight(rows[i]));
+        for (Index i = 0; i < own.rows; ++i) map(own).row(i) *= std::sqrt(samples.weight(rows[i]));
     });
     add_gram(table, sums);
   });
@@ -105,9 +104,13 @@ class Orthogonalisation {
     const View<double> earlier = components_.view().slice({0, rank_}),
                        next = components_.view().slice({rank_, 1});
     for (Index j = 0; j < next.cols; ++j) next(0, j) = sums_(pivot, j);
-    Product<double>(transposed(earlier.columns({pivot, 1})), earlier, next).times(-1).accumulate().run();
+    Product<double>(transposed(earlier.columns({pivot, 1})), earlier, next)
+        .times(-1)
+        .accumulate()
+        .run();
     map(next) /= std::sqrt(squares_[pivot]);
-    const auto design = map(next.data, sums_.size), targets = map(next.data + sums_.size, sums_.outputs);
+    const auto design = map(next.data, sums_.size),
+               targets = map(next.data + sums_.size, sums_.outputs);
     squared_error_ -= targets.squaredNorm();
     squares_ -= design.cwiseAbs2();
     map(overlaps_) -= design.lazyProduct(targets.transpose());
@@ -155,8 +158,8 @@ NormalEquations::NormalEquations(Basis basis, NormalSums sums, Extent extent, Rb
   const Basis& units = this->basis();
   norm_ = PaddedMatrix<double>(units.units(), units.units());
   for_blocks(units.units(), units.work_per_row(), [&](Range rows, Workspace& scratch) {
-    units.activations(units.centers().view().slice(rows), {0, units.units()}, norm_.view().slice(rows),
-                  scratch);
+    units.activations(units.centers().view().slice(rows), {0, units.units()},
+                      norm_.view().slice(rows), scratch);
   });
 }
 
@@ -175,7 +178,8 @@ std::optional<double> NormalEquations::solve_into(double alpha, View<double> u,
       auto upper = map(u).row(i).tail(size - i);
       upper = map(sums_.gram()).row(i).tail(size - i);
       upper[0] += floor_[i];
-      if (i < units && by_kernel) upper.head(units - i) += alpha * map(norm_).row(i).tail(units - i);
+      if (i < units && by_kernel)
+        upper.head(units - i) += alpha * map(norm_).row(i).tail(units - i);
       if (i < units && !by_kernel) upper[0] += alpha;
     }
   });
@@ -188,7 +192,8 @@ std::optional<double> NormalEquations::solve_into(double alpha, View<double> u,
 
   const Workspace::Frame frame(thread_scratch());
   const View<double> weights = coef.slice({0, units});
-  const View<double> pulled = by_kernel ? thread_scratch().matrix<double>(units, coef.cols) : weights;
+  const View<double> pulled =
+      by_kernel ? thread_scratch().matrix<double>(units, coef.cols) : weights;
   if (by_kernel) run_blocked(Product<double>(norm_.view(), weights, pulled));
   const double penalty = alpha * map(weights).cwiseProduct(map(pulled)).sum();
   return std::max(penalised_error - penalty, 1e-14 * sums_.target_squares());
@@ -207,7 +212,8 @@ Solution NormalEquations::solve(double alpha, bool scored) const {
   // Generalised cross-validation takes all rows to have the same leverage. Without the kernel
   // penalty that hides wild fits to isolated rows, so some rows are left out exactly too.
   const double exact = extent_.probes ? inflation(u, solution.coef.view(), *extent_.probes) : 0;
-  solution.score = std::max(cross_validated(*squared_error, freedom(alpha, u)), exact * *squared_error / cells());
+  solution.score = std::max(cross_validated(*squared_error, freedom(alpha, u)),
+                            exact * *squared_error / cells());
   return solution;
 }
 
@@ -216,7 +222,8 @@ double NormalEquations::freedom(double alpha, View<double> u) const {
   cholesky_inverse(u, u);
   const auto inverse = map(u);
   const auto of_units = inverse.topLeftCorner(basis().units(), basis().units());
-  const double penalty = penalty_ == RbfPenalty::weights ? of_units.trace() : of_units.cwiseProduct(map(norm_)).sum();
+  const double penalty =
+      penalty_ == RbfPenalty::weights ? of_units.trace() : of_units.cwiseProduct(map(norm_)).sum();
   return double(u.rows) - inverse.diagonal().dot(map(floor_)) - alpha * penalty;
 }
 
@@ -237,7 +244,8 @@ NormalEquations::Leverage NormalEquations::leverage(View<const double> u, View<c
       Product<double>(design, above_zeros, white.columns(cols)).run();
     });
     const auto weights = map(points.weight).segment(rows.first, rows.count).array();
-    map(found.slack).segment(rows.first, rows.count) = (1 - weights * map(white).rowwise().squaredNorm().array()).max(1e-12);
+    map(found.slack).segment(rows.first, rows.count) =
+        (1 - weights * map(white).rowwise().squaredNorm().array()).max(1e-12);
   });
   return found;
 }
@@ -276,7 +284,9 @@ SystemPointer NormalEquations::select(const Goal& goal) const {
     if (gains[best] < 0) break;
     design.take(best);
     chosen.push_back(best);
-    const double score = cross_validated(design.squared_error(), double(design.rank()) + tuning::selection_freedom * double(chosen.size()));
+    const double score =
+        cross_validated(design.squared_error(),
+                        double(design.rank()) + tuning::selection_freedom * double(chosen.size()));
     if (!goal.cross_validated || score < best_score) {
       kept = length(chosen);
       best_score = score;
@@ -290,8 +300,10 @@ SystemPointer NormalEquations::select(const Goal& goal) const {
   NormalSums sums = sums_.subset(std::move(columns));
   Extent extent = extent_;
   const double spare = std::max(0.0, extent.observations - double(sums.side()));
-  extent.spent = std::min(tuning::selection_freedom * double(chosen.size()), tuning::most_spent_share * spare);
-  return std::make_shared<const NormalEquations>(basis().subset(chosen), std::move(sums), extent, penalty_);
+  extent.spent =
+      std::min(tuning::selection_freedom * double(chosen.size()), tuning::most_spent_share * spare);
+  return std::make_shared<const NormalEquations>(basis().subset(chosen), std::move(sums), extent,
+                                                 penalty_);
 }
 
 }  // namespace ncfast::rbf

@@ -55,7 +55,7 @@ class NormalEquations final : public System {
 
  private:
   /// The weighted number of target values.
- double cells() const { return total_weight() * double(sums_.outputs); }
+  double cells() const { return total_weight() * double(sums_.outputs); }
   double cross_validated(double squared_error, double freedom) const;
   /// Factors the penalised equations into `u`, and solves them. Returns the squared error.
   std::optional<double> solve_into(double alpha, View<double> u, View<double> coef) const;
@@ -73,7 +73,7 @@ class NormalEquations final : public System {
   double freedom(double alpha, View<double> u) const;
 
   NormalSums sums_;
- std::vector<double> floor_;  ///< The least ridge of each column: less is rounding error.
+  std::vector<double> floor_;  ///< The least ridge of each column: less is rounding error.
   Extent extent_;
   RbfPenalty penalty_;
   PaddedMatrix<double> norm_;  ///< The matrix of the kernel penalty; empty under the other.

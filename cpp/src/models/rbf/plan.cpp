@@ -23,13 +23,16 @@ RbfWidths width_mode(const RbfOptions& options, Index features) {
   require(!options.width || given > 0, "width must not be empty");
   require(options.width_mode || !for_inputs || centers_given(options) != given, "width has ", given,
           " values, which may be for the centres or the inputs; set width_mode");
-  const bool from_mixture = options.centers == RbfCenters::em && !has_centers(options) && given == 0;
-  const RbfWidths mode = options.width_mode.value_or(for_inputs ? RbfWidths::per_input
-                                                     : given > 1 || from_mixture ? RbfWidths::per_center
-                                                                                 : RbfWidths::shared);
-  require(given <= 1 || mode == RbfWidths::per_center || (for_inputs && mode == RbfWidths::per_input),
-          "width has ", given, " values, but this width_mode takes one",
-          mode == RbfWidths::shared ? "" : join(", or ", features));
+  const bool from_mixture =
+      options.centers == RbfCenters::em && !has_centers(options) && given == 0;
+  const RbfWidths mode =
+      options.width_mode.value_or(for_inputs                  ? RbfWidths::per_input
+                                  : given > 1 || from_mixture ? RbfWidths::per_center
+                                                              : RbfWidths::shared);
+  require(
+      given <= 1 || mode == RbfWidths::per_center || (for_inputs && mode == RbfWidths::per_input),
+      "width has ", given, " values, but this width_mode takes one",
+      mode == RbfWidths::shared ? "" : join(", or ", features));
   return mode;
 }
 
@@ -49,20 +52,21 @@ void plan_method(const RbfOptions& options, const DataSummary& data, Plan& plan)
   require(!options.error_goal || options.centers == RbfCenters::ols,
           "error_goal needs centers='ols'");
   const bool definite = plan.choices.degree >= least_degree(options.kernel);
-  const bool suits_all = !options.n_centers && !options.fine_tune && !plan.per_center() && definite &&
-                         data.whole && data.points <= most_automatic_units;
+  const bool suits_all = !options.n_centers && !options.fine_tune && !plan.per_center() &&
+                         definite && data.whole && data.points <= most_automatic_units;
   if (!has_centers(options))
     plan.method = options.centers.value_or(suits_all ? RbfCenters::all : RbfCenters::kmeans);
 
   const bool has_norm =
       !plan.per_center() && (plan.method == RbfCenters::all || least_degree(options.kernel) < 0);
-  plan.choices.penalty = options.penalty.value_or(has_norm && !options.fine_tune ? RbfPenalty::kernel
-                                                                                 : RbfPenalty::weights);
+  plan.choices.penalty = options.penalty.value_or(
+      has_norm && !options.fine_tune ? RbfPenalty::kernel : RbfPenalty::weights);
   require(has_norm || plan.choices.penalty == RbfPenalty::weights,
           "penalty='kernel' needs the same widths for all centres and, unless centers='all', a "
           "Gaussian or inverse multiquadric kernel");
-  require(!plan.interpolates() || definite, "interpolation with this kernel needs degree >= ",
-          least_degree(options.kernel), "; got ", plan.choices.degree);
+  require(!plan.interpolates() || definite,
+          "interpolation with this kernel needs degree >= ", least_degree(options.kernel), "; got ",
+          plan.choices.degree);
 }
 
 Index most_units(const RbfOptions& options, const DataSummary& data) {
@@ -120,7 +124,8 @@ Plan plan(const RbfOptions& options, const DataSummary& data) {
   plan_widths(options, data.features, plan);
   plan_method(options, data, plan);
   plan_units(options, data, plan);
-  const bool enough = std::min(plan.pilot_points, data.points) >= points_per_input_width * data.features;
+  const bool enough =
+      std::min(plan.pilot_points, data.points) >= points_per_input_width * data.features;
   plan.tries_input_widths =
       data.features > 1 && (plan.choices.width_mode == RbfWidths::per_input ||
                             (!options.width_mode && !plan.per_center() && enough));

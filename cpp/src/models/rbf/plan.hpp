@@ -74,8 +74,7 @@ constexpr double narrow_width = 0.2;
 /// Rprop on the log widths of the inputs. Each step costs an inverse, so there are few and they are
 /// long. An input that is a thousand times wider than it began no longer counts.
 constexpr int evidence_steps = 25;
-constexpr double first_log_step = 0.3, longest_log_step = 1, step_growth = 1.3, step_cut = 0.5,
-                 input_width_range = 1000;
+constexpr double first_log_step = 0.3, step_growth = 1.3, input_width_range = 1000;
 
 }  // namespace tuning
 

@@ -32,12 +32,6 @@ std::vector<std::pair<double, Index>> sorted_rows(View<const double> table) {
 
 }  // namespace
 
-Problem Problem::with(Samples samples) const {
-  Problem part = *this;
-  part.data.samples = std::move(samples);
-  return part;
-}
-
 View<double> Problem::targets_of(Selection rows, Workspace& scratch, double off) const {
   if (!classifies()) return gather<double>(data.y, rows, targets, scratch, Missing::refuse, "y");
   const View<double> indicators = scratch.matrix<double>(rows.count, outputs());

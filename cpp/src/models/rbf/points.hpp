@@ -12,7 +12,6 @@ struct Problem {
 
   bool classifies() const { return data.classes.size() > 0; }
   Index outputs() const { return targets.size(); }
-  Problem with(Samples samples) const;
 
   View<double> inputs_of(Selection rows, Workspace& scratch) const {
     return gather<double>(data.x, rows, input, scratch);

@@ -63,13 +63,11 @@ RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfStat
   }
   const Start start = previous ? Start::warm : Start::fresh;
   const std::uint64_t split_seed = previous ? previous->split_seed : random.bits();
-  const Split split = hold_out(options, start, data, split_seed);
-  const rbf::Problem training = all.with(split.training);
-  const rbf::Problem validation = data.validation
-                                      ? rbf::Problem{*data.validation, input, all.targets}
-                                      : all.with(split.validation);
-  RbfState state =
-      previous ? *previous : rbf::build_network(options, training, random).state;
+  const FitRows rows = divide_rows<double>(
+      data, {false, options.early_stopping, options.validation_fraction}, start, split_seed);
+  const rbf::Problem training{rows.training, input, all.targets},
+      validation{rows.validation, input, all.targets};
+  RbfState state = previous ? *previous : rbf::build_network(options, training, random).state;
   state.split_seed = split_seed;
   rbf::fine_tune(options, training, validation, start, state, report);
   return state;

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "models/rbf/plan.hpp"
+#include "train/rprop.hpp"
 
 namespace ncfast::rbf {
 
@@ -67,10 +68,11 @@ Candidate fit_width(const Widening& widening, Ridge ridge, double start) {
 }
 
 Candidate find_width(const Widening& widening, Auto<double> alpha, const Points& points) {
- const double radius = points.radius();
+  const double radius = points.radius();
   Candidate best;
   int worse = 0;
-  for (double width = widest_scan * radius; width > narrowest_scan * radius && worse < scan_patience; width /= scan_step) {
+  for (double width = widest_scan * radius;
+       width > narrowest_scan * radius && worse < scan_patience; width /= scan_step) {
     const SystemPointer system = widening(width);
     double score = HUGE_VAL;
     for (const double share : {noisy_ridge, clean_ridge}) {
@@ -106,24 +108,24 @@ Candidate solved(Candidate fit, double alpha) {
 // By Rprop on the logarithms: it needs no line search, and the signs of a gradient survive the
 // rounding errors of a nearly singular kernel matrix.
 std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha) {
- alpha = std::max(alpha, 1e3 * least_ridge * sites.points.total_weight);
+  alpha = std::max(alpha, 1e3 * least_ridge * sites.points.total_weight);
   const Index d = basis.features();
   const double reach = std::log(input_width_range), start_alpha = alpha;
   const double lowest = std::log(100 * least_ridge * sites.points.total_weight / start_alpha);
   const Widths start = basis.widths();
-  std::vector<double> logs(d + 1), last(d + 1), steps(d + 1, first_log_step);
+  Eigen::ArrayXd logs = Eigen::ArrayXd::Zero(d + 1);
+  Rprop rule(d + 1, first_log_step, step_growth);
   for (int iteration = 0; iteration < evidence_steps; ++iteration) {
     const std::vector<double> gradient = evidence_gradient(sites, basis, alpha);
     if (gradient.empty()) break;
-    double expected_gain = 0;  // Twice the log likelihood, for each output.
-    for (Index k = 0; k <= d; ++k) {
-      const double agreement = gradient[k] * last[k], before = logs[k];
-      steps[k] = std::min(longest_log_step, steps[k] * (agreement > 0 ? step_growth : agreement < 0 ? step_cut : 1));
-      last[k] = agreement < 0 ? 0 : gradient[k];
-      if (last[k] != 0) logs[k] -= std::copysign(steps[k], last[k]);
-      logs[k] = k < d ? std::clamp(logs[k], -reach, reach) : std::max(logs[k], lowest);
-      if (agreement < 0 || logs[k] != before) expected_gain += std::abs(gradient[k]) * steps[k];
-    }
+    const Eigen::ArrayXd before = logs;
+    logs += rule.step(map(gradient)).array();
+    logs.head(d) = logs.head(d).max(-reach).min(reach);
+    logs[d] = std::max(logs[d], lowest);
+    // In twice the log likelihood of each output. What is held at a bound has nothing to gain.
+    const double expected_gain = (rule.signs == 0 || logs != before)
+                                     .select(map(gradient).array().abs() * rule.steps, 0)
+                                     .sum();
     Widths widths = start;
     for (Index k = 0; k < d; ++k) widths.of_input[k] *= std::exp(logs[k]);
     basis = Basis(basis.kernel(), basis.centers(), std::move(widths), basis.tail());

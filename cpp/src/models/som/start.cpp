@@ -11,8 +11,6 @@
 namespace ncfast {
 namespace {
 
-
-
 // (2, features): the first two principal axes, each as long as the standard deviation along it.
 Array<double> principal_axes(StartSample<double> sample) {
   const View<double> rows = sample.rows.view();
@@ -26,16 +24,14 @@ Array<double> principal_axes(StartSample<double> sample) {
 }
 
 Lattice choose_lattice(const SomOptions& options, const MapData& data, Index features) {
- if (!options.adjacency.empty()) {
+  if (!options.adjacency.empty()) {
     require(!options.toroidal, "toroidal does not apply to a graph; add the links to its matrix");
-    require(!options.shape ||
-                plan_shape(options, data) == MapShape(1, options.adjacency.rows()),
+    require(!options.shape || plan_shape(options, data) == MapShape(1, options.adjacency.rows()),
             "the graph sets the number of units; leave shape at 'auto'");
     require_room_for(double(options.adjacency.rows()), features, "use a smaller graph");
     return Lattice(options.adjacency);
   }
-  const auto [rows, cols] =
-      plan_shape(options, data);
+  const auto [rows, cols] = plan_shape(options, data);
   require(double(rows * cols) <= size_bounds.high, "shape (", rows, ", ", cols, ") has more than ",
           Index(size_bounds.high), " units");
   require_room_for(double(rows * cols), features, "use a smaller shape");
@@ -56,7 +52,8 @@ Array<double> plane_of(const Lattice& lattice, const std::vector<double>& mean,
   const Index longer = spread[1] > 1.0001 * spread[0];
   Array<double> codebook(lattice.size(), axes.cols());
   for (Index k = 0; k < lattice.size(); ++k)
- map(codebook).row(k) = map(mean).transpose() + places(k, longer) * map(axes).row(0) + places(k, 1 - longer) * map(axes).row(1);
+    map(codebook).row(k) = map(mean).transpose() + places(k, longer) * map(axes).row(0) +
+                           places(k, 1 - longer) * map(axes).row(1);
   return codebook;
 }
 
@@ -74,7 +71,7 @@ Array<double> given_codebook(const Array<double>& given, const Lattice& lattice,
 template <class T>
 void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const Dataset& data,
                const Scaling& scaling, MapData summary) {
- const Index features = data.x.cols;
+  const Index features = data.x.cols;
   const bool sized = options.shape || !options.adjacency.empty();
   const auto draw = [&](Index units) {
     return draw_start_sample<double>(data, scaling, units, Missing::allow, som.random);
@@ -87,8 +84,8 @@ void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const 
     StartSample<double> sample = draw(1);
     mean = sample.mean;
     axes = principal_axes(std::move(sample));
- summary.first_spread = map(axes).row(0).norm();
- summary.second_spread = map(axes).row(1).norm();
+    summary.first_spread = map(axes).row(0).norm();
+    summary.second_spread = map(axes).row(1).norm();
   }
   if (!som.lattice) set_lattice(som, choose_lattice(options, summary, features));
 
@@ -108,11 +105,11 @@ template void start_map(SomState<double>&, const SomOptions&, SomInit, const Dat
 
 void require_same_map(const SomOptions& options, const SomStructure& structure) {
   const Topology topology = options.adjacency.empty() ? options.topology : Topology::graph;
-  require(topology == structure.topology && options.toroidal == structure.toroidal &&
-              options.metric == structure.metric &&
-              (!options.shape ||
-               plan_shape(options, {}) == MapShape(structure.rows, structure.cols)),
-          "shape, topology, toroidal and metric cannot change while a fit goes on");
+  require(
+      topology == structure.topology && options.toroidal == structure.toroidal &&
+          options.metric == structure.metric &&
+          (!options.shape || plan_shape(options, {}) == MapShape(structure.rows, structure.cols)),
+      "shape, topology, toroidal and metric cannot change while a fit goes on");
 }
 
 }  // namespace ncfast

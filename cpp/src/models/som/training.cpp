@@ -9,14 +9,11 @@
 #include "linalg/eigen.hpp"
 #include "models/som/neighborhood.hpp"
 #include "models/som/state.hpp"
-
 #include "search/start.hpp"
 #include "train/fit.hpp"
 
 namespace ncfast {
 namespace {
-
-
 
 double scheduled(const std::vector<double>& ends, Decay decay, double progress) {
   const double start = ends.front(), end = ends.back();
@@ -32,8 +29,6 @@ double scheduled(const std::vector<double>& ends, Decay decay, double progress) 
 double advanced(double progress, double step) {
   return progress + step > 1 - 1e-9 ? 1 : progress + step;
 }
-
-
 
 // Each unit becomes the mean of all rows, weighted by h(winner, unit). One that no row reaches
 // stays.
@@ -54,8 +49,10 @@ Array<double> smoothed_means(const VoronoiSums& sums, Missing missing,
     auto unit = map(codebook).row(k).array();
     const auto sum = map(smooth).row(k).head(features).array();
     const auto weight = map(smooth).row(k).tail(weights).array();
-    if (weights > 1) unit = (weight > negligible).select(sum / weight, unit);
-    else if (weight[0] > negligible) unit = sum / weight[0];
+    if (weights > 1)
+      unit = (weight > negligible).select(sum / weight, unit);
+    else if (weight[0] > negligible)
+      unit = sum / weight[0];
   }
   return codebook;
 }
@@ -134,8 +131,6 @@ class MapTrainer {
   double movement_ = 0;
 };
 
-
-
 Scaling choose_scaling(const SomOptions& options, const Moments& moments) {
   if (options.standardize) return moments.standardizing();
   const bool about_origin = options.metric == Metric::dot || options.metric == Metric::cosine;
@@ -145,7 +140,8 @@ Scaling choose_scaling(const SomOptions& options, const Moments& moments) {
 template <class T>
 void run_schedule(const SomOptions& options, const Dataset& data, const Scaling& scaling,
                   Missing missing, Start start, Driver& driver, SomState<T>& som, Report& report) {
-  const MapSchedule schedule = plan_schedule(options, start, *som.lattice, som.structure, data.samples.size());
+  const MapSchedule schedule =
+      plan_schedule(options, start, *som.lattice, som.structure, data.samples.size());
   som.structure.sigma = schedule.sigma;
   som.structure.learning_rate = schedule.learning_rate;
   // The first batch pass is at the start of the schedule, and the last at its end.
@@ -200,7 +196,8 @@ SomState<T> train_map(const SomOptions& options, const Dataset& data, Start star
   const MapData summary{data.samples.count() * *most / data.samples.total_weight(), partial};
 
   Driver driver(options, plan_limits(options), partial);
-  const bool restarts = !previous && !partial && options.initial_codebook.empty() && driver.limits().n_init > 1;
+  const bool restarts =
+      !previous && !partial && options.initial_codebook.empty() && driver.limits().n_init > 1;
   SomInit init = options.init;
   fit_best(driver, restarts, som, report, [&](SomState<T>& run, Report& history) {
     if (!previous) {
