@@ -45,7 +45,8 @@ py::object respond_quickly(const RowModel<T>& model, int verb, py::handle source
   Table x;
   if (Py_TYPE(source.ptr()) != py::detail::npy_api::get().PyArray_Type_ ||
       py::detail::array_proxy(source.ptr())->nd != 2 || !model.feature_names.empty() ||
-      !view_table(source, x) || x.rows == 0 || double(x.rows) * model.work_per_row() > small_work)
+      !model.encoder().in_place() || !view_table(source, x) || x.rows == 0 ||
+      double(x.rows) * model.work_per_row() > small_work)
     return py::none();
   return respond(model, verb, x, false);
 }
@@ -62,6 +63,21 @@ void bind(py::module_& module) {
       .def("respond",
            [](const RowModel<T>& m, int verb, const Table& x) { return respond(m, verb, x, true); })
       .def("respond_quickly", &respond_quickly<T>)
+      .def_property_readonly("n_inputs", &Model::n_inputs)
+      .def("encode", &RowModel<T>::encode, ReleaseGil())
+      .def("encoded_names",
+           [](const RowModel<T>& m) { return m.encoder().encoded_names(m.feature_names); })
+      .def("ignored_columns", [](const RowModel<T>& m) { return m.encoder().ignored(); })
+      .def("levels",
+           [](const RowModel<T>& m) {
+             std::vector<std::optional<Levels>> levels;
+             for (const Column& column : m.encoder().columns()) levels.push_back(column.levels);
+             return levels;
+           })
+      .def("name_levels", &RowModel<T>::name_levels)
+      .def("takes_missing",
+           [](const RowModel<T>& m) { return m.input_policy().missing != Missing::refuse; })
+      .def("takes_categories", [](const RowModel<T>& m) { return m.input_policy().categories; })
       .def("output_size",
            [](const RowModel<T>& m, int verb) { return m.output_size(Output(verb)); });
 
@@ -96,6 +112,10 @@ void bind(py::module_& module) {
 }  // namespace
 
 void bind_row_models(py::module_& module) {
+  py::class_<Levels>(module, "Levels")
+      .def_readonly("values", &Levels::values)
+      .def_readonly("names", &Levels::names)
+      .def_readonly("dtype", &Levels::dtype);
   py::class_<Labels>(module, "Labels")
       .def_readonly("values", &Labels::values)
       .def_readonly("names", &Labels::names)

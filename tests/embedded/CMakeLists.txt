@@ -19,6 +19,10 @@ add_executable(exchange exchange.cpp ../cpp/allocations.cpp)
 target_link_libraries(exchange PRIVATE ncfast::ncfast)
 target_link_options(exchange PRIVATE -Wl,--wrap=malloc)
 
+add_executable(extend extend.cpp)
+target_link_libraries(extend PRIVATE ncfast::ncfast)
+add_test(extend extend)
+
 # Each C++ block of the manual's C++ page is a program, and a test.
 file(READ ${root}/docs/cpp.md page)
 string(FIND "${page}" "```cpp\n" start)

@@ -50,6 +50,10 @@ class BoostingClassifier
 
  protected:
   void train(const Dataset& data, Start start) override;
+  std::vector<std::shared_ptr<const Model>> prototypes() const override {
+    if (!this->options.estimator) return {};
+    return {this->options.estimator};
+  }
   Combination combination() const override { return Combination::vote; }
 };
 
@@ -67,6 +71,10 @@ class BoostingRegressor
 
  protected:
   void train(const Dataset& data, Start start) override;
+  std::vector<std::shared_ptr<const Model>> prototypes() const override {
+    if (!this->options.estimator) return {};
+    return {this->options.estimator};
+  }
   Combination combination() const override { return Combination::median; }
 };
 

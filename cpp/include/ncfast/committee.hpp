@@ -36,6 +36,9 @@ class CommitteeClassifier
 
  protected:
   void train(const Dataset& data, Start start) override;
+  std::vector<std::shared_ptr<const Model>> prototypes() const override {
+    return this->options.estimator;
+  }
   Combination combination() const override { return Combination::average; }
 };
 
@@ -49,6 +52,9 @@ class CommitteeRegressor
 
  protected:
   void train(const Dataset& data, Start start) override;
+  std::vector<std::shared_ptr<const Model>> prototypes() const override {
+    return this->options.estimator;
+  }
   Combination combination() const override { return Combination::average; }
 };
 

@@ -9,6 +9,8 @@
 namespace ncfast {
 
 class RemoteRows;
+class Scaling;
+struct Inputs;
 
 using RowIds = std::vector<RowId>;
 
@@ -76,7 +78,11 @@ struct Dataset {
   Samples samples;
   Labels classes;                             ///< Empty unless the model is a classifier.
   std::shared_ptr<const Dataset> validation;  ///< The user's own validation set, if any.
+  /// Set for the data that reaches a model's `train`, whose `x` has the encoded columns.
+  std::shared_ptr<const Inputs> inputs = {};
 
+  /// In `train`: the scaling of the columns of `x`.
+  const Scaling& scaling() const;
   int code(Index row) const { return code_at(y, row); }
 };
 

@@ -10,7 +10,8 @@ namespace ncfast {
 /// A pass is the training of one member. Of the limits only `max_time` and `callback` apply.
 ///
 /// Members are fresh copies of an `estimator`, each with a seed drawn from `random_state` and with
-/// no callback. Turning `standardize` off turns it off in them too.
+/// no callback. They share the ensemble's encoder, and take its `n_threads` and `encoding` if those
+/// are set. Turning `standardize` off turns it off in them too.
 struct EnsembleOptions : IterativeOptions {
   void describe(Fields& fields);
 };
@@ -44,6 +45,8 @@ class Ensemble : public Base {
   /// (rows, members * columns): what each member adds for each class or target, before weighting.
   Array<T> member_predictions(const Table& x) const;
 
+  InputPolicy input_policy() const override;
+  void relabel(std::shared_ptr<const Encoder> encoder) override;
   Index output_size(Output output) const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
@@ -52,6 +55,9 @@ class Ensemble : public Base {
 
  protected:
   virtual Combination combination() const = 0;
+  /// The models that the options name to copy.
+  virtual std::vector<std::shared_ptr<const Model>> prototypes() const = 0;
+  CommonOptions input_options() const override;
   const Members<T>& members() const;
   void adopt(Members<T> members);
   void write_state(Record& record) const override;

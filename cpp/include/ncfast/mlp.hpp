@@ -85,7 +85,7 @@ class Mlp : public Base {
   std::vector<double> validation_scores() const;
 
   /// Each layer's weights (inputs, units) and biases (units), in the user's units: a plain forward
-  /// pass with them reproduces the predictions.
+  /// pass from `encode(x)` reproduces the predictions.
   std::vector<Array<double>> coefs() const;
   std::vector<Array<double>> intercepts() const;
   /// Replaces all weights by values in the user's units, and empties the report, which no longer
@@ -100,12 +100,14 @@ class Mlp : public Base {
   /// Damages this network; apply it to a copy to keep the original.
   void damage(const Lesion& lesion);
 
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
 
  protected:
   const MlpState<T>& state() const;
   void train_network(const MlpOptions& options, const Dataset& data, Start start,
                      Index n_codes = 0);
+  void rescale(const Rescaling& change) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }
@@ -157,19 +159,25 @@ class Autoencoder : public WithOptions<Autoencoder<T>, Mlp<Unsupervised<T>>, Aut
   /// With early stopping on the rows of `x_val`.
   const Report& fit(const Table& x, const Table& sample_weight, const Table& x_val);
 
-  /// From codes (rows, n_components) to (rows, features) in raw units.
+  /// From codes (rows, n_components) to (rows, features) in raw units, with level numbers for
+  /// categories.
   Array<T> inverse_transform(const Table& codes) const;
-  /// The share of each feature's variance that the reconstruction keeps, averaged over them.
+  /// The share of each encoded column's variance that the reconstruction keeps, averaged over them.
   double score(const Table& x, const Table& sample_weight = {}) const;
 
   /// `Output::values` is the reconstruction.
   Index output_size(Output output) const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
                 Workspace& scratch) const override;
+  InputPolicy input_policy() const override;
 
  protected:
   void train(const Dataset& data, Start start) override;
   void read_state(const Record& record) override;
+
+ private:
+  /// From the last layer's net inputs to the user's columns.
+  void decode(View<T> net, View<T> out, Workspace& scratch) const;
 };
 
 extern template class MlpClassifier<float>;

@@ -43,15 +43,20 @@ class Model {
   virtual IterativeOptions* iterative_options() = 0;
 
   bool fitted() const { return input_.size() > 0; }
-  /// Columns of the input; 0 before a fit.
-  Index n_features() const { return input_.size(); }
-  /// From raw inputs to the *scaled units* in which the model computes. Valid until the next fit.
+  /// Columns of the raw input; 0 before a fit.
+  Index n_features() const { return encoder_ ? encoder_->n_features() : input_.size(); }
+  /// Columns of the encoded input, to which weights, centres and prototypes refer.
+  Index n_inputs() const { return input_.size(); }
+  /// From encoded inputs to the *scaled units* in which the model computes. Valid until the next
+  /// fit.
   const Scaling& input_scaling() const { return input_; }
   /// The history and outcome of training. A fit returns the same reference.
   const Report& report() const { return report_; }
 
   /// The whole model: kind, options and fitted state.
   Record record() const;
+  /// The same without the encoder, for a model that shares that of another.
+  Record member_record() const;
   /// The contents of a model file.
   std::string to_bytes() const;
   /// Writes a model file. Throws unless the model is fitted. If writing fails, an earlier file at
@@ -86,8 +91,15 @@ class Model {
 
   Scaling input_;  ///< Set by every fit: this is what makes a model fitted.
   Report report_;
+  /// Of a model of tables. Members share that of their ensemble, which alone saves it.
+  std::shared_ptr<const Encoder> encoder_;
 
-  friend std::unique_ptr<Model> from_record(const Record& record);
+ private:
+  /// Entries that go with `encoder_`.
+  virtual void write_inputs(Record&) const {}
+  virtual void read_inputs(const Record&) {}
+
+  friend std::unique_ptr<Model> from_member_record(const Record&, std::shared_ptr<const Encoder>);
 };
 
 /// Supplies the members that follow from a model's class and its options.
@@ -124,6 +136,9 @@ std::unique_ptr<Model> make_model(std::string_view kind, Dtype dtype);
 /// The inverses of `Model::record` and `Model::to_bytes`. They throw on damaged contents.
 std::unique_ptr<Model> from_record(const Record& record);
 std::unique_ptr<Model> from_bytes(std::string_view bytes);
+/// The inverse of `Model::member_record`.
+std::unique_ptr<Model> from_member_record(const Record& record,
+                                          std::shared_ptr<const Encoder> shared);
 
 /// Reads a model of any kind. Runs no code from the file.
 std::unique_ptr<Model> load(const std::string& path);

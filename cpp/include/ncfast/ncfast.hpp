@@ -9,6 +9,14 @@
 // Multilayer perceptrons
 #include <ncfast/mlp.hpp>
 
+// Networks, objectives and models of your own
+#ifndef NCFAST_BUILDING  // The library itself never sees Eigen maps of these.
+#include <ncfast/custom.hpp>
+#endif
+#include <ncfast/minimise.hpp>
+#include <ncfast/own_model.hpp>
+#include <ncfast/sequential.hpp>
+
 // Sequences
 #include <ncfast/narx.hpp>
 #include <ncfast/rnn.hpp>

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <ncfast/encoder.hpp>
 #include <ncfast/view.hpp>
 #include <optional>
+#include <vector>
 
 namespace ncfast {
 
@@ -22,6 +24,14 @@ struct CommonOptions {
   std::optional<Index> n_threads;
   /// Centre and scale each input, and each regression target, inside the model.
   bool standardize = true;
+
+  // For models of tables.
+  Auto<Encoding> encoding;
+  /// The columns whose cells are level numbers.
+  std::optional<std::vector<Index>> categorical_features;
+  /// For each of those, a count n to declare that its levels are 0 to n - 1, or 0 to keep the
+  /// levels that the rows show to be in common use.
+  std::optional<std::vector<Index>> level_counts;
 
   void describe(Fields& fields);
 };

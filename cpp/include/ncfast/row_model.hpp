@@ -8,6 +8,8 @@
 
 namespace ncfast {
 
+class RunningMoments;
+
 /// The real-valued answers that a model may give for a row.
 enum class Output {
   values,         ///< A regressor's `predict`.
@@ -32,8 +34,20 @@ class RowModel : public Model {
 
   Dtype dtype() const override { return dtype_of<T>; }
 
-  /// Fits to data that is already checked and encoded.
+  /// The shared fit: encodes and measures the inputs, moves a stream's scaling, and calls `train`.
+  /// The targets are already checked, and labels are codes.
   const Report& fit_dataset(const Dataset& data, bool partial = false);
+
+  /// What this model asks of its inputs, under its present options.
+  virtual InputPolicy input_policy() const;
+  /// Throws unless the model is fitted. Valid until the model next changes.
+  const Encoder& encoder() const;
+  /// (rows, n_inputs): `x` as the model sees it before scaling.
+  Array<double> encode(const Table& x) const;
+  /// Gives one name to each level of a categorical `feature`, and numbers the levels from 0.
+  void name_levels(Index feature, std::vector<std::string> names, std::string dtype);
+  /// Replaces the encoder by one that differs only in the names and numbers of its levels.
+  virtual void relabel(std::shared_ptr<const Encoder> encoder) { encoder_ = std::move(encoder); }
 
   /// (rows, output_size(Output::transform)), for models that have a transform.
   template <class Out = Matrix<T>>
@@ -67,7 +81,8 @@ class RowModel : public Model {
   virtual Index output_size(Output output) const = 0;
   /// Floating-point operations to answer for one row, roughly.
   virtual double work_per_row() const = 0;
-  /// Writes `output` for the given rows of `x`, in raw units, to `out`, which is not padded.
+  /// Writes `output` for the given rows of the encoded `x`, in raw units, to `out`, which is not
+  /// padded.
   /// Serial; its only memory is `scratch`, which the caller rewinds.
   virtual void evaluate(Output output, const Table& x, Selection rows, View<T> out,
                         Workspace& scratch) const = 0;
@@ -77,17 +92,45 @@ class RowModel : public Model {
   virtual bool has_winners() const { return output_size(Output::scores) > 0; }
 
  protected:
-  /// Sets `input_`, `report_` and the model's own state. May throw at any point.
+  /// A view of a raw `x` with the encoded columns. Throws unless the model is fitted, with its
+  /// number of features. A view that is encoded already stays as it is.
+  Table encoded(const Table& x) const;
+
+  /// The options from which the encoder is chosen.
+  virtual CommonOptions input_options() const { return common_options(); }
+  /// For a model that is made without a fit: its inputs are only scaled.
+  void set_plain_inputs(Scaling scaling);
+
+  /// Sets `report_` and the model's own state, for encoded inputs under `data.scaling()`. That
+  /// becomes `input_`, unless this sets another. `fitted()` tells whether the fit goes on from an
+  /// earlier one. May throw at any point.
   virtual void train(const Dataset& data, Start start) = 0;
+  /// Changes the state so that it answers as before under a new scaling.
+  virtual void rescale(const Rescaling&) {}
   /// Takes note of the targets before `train`.
   virtual void adopt_targets(const Dataset&, bool /*resuming*/) {}
   virtual bool learns_online() const { return false; }
 
  private:
+  void write_inputs(Record& record) const override;
+  void read_inputs(const Record& record) override;
   Index checked_size(Output output) const;
   Table as_row(const Table& vector) const;
   void answer_row(Output output, const Table& row, T* out, Index size, Workspace& scratch) const;
+
+  std::shared_ptr<const RunningMoments> seen_;  // Only if the scaling follows a stream.
 };
+
+/// What a supervised model asks of its inputs unless it says otherwise: any column is taken, and
+/// wild cells are clipped.
+inline InputPolicy supervised_inputs(const CommonOptions& options) {
+  InputPolicy policy;
+  policy.missing = Missing::fill;
+  policy.categories = policy.clips = true;
+  policy.prefers_linear = false;
+  policy.center = policy.scale = options.standardize;
+  return policy;
+}
 
 /// A model that learns from inputs alone.
 template <class T>

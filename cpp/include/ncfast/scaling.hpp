@@ -42,4 +42,11 @@ class Scaling {
   std::vector<double> mean_, scale_, inverse_scale_;
 };
 
+/// A move of a stream's input scaling.
+struct Rescaling {
+  Scaling from, to;
+  /// In place of `from` for weights, which should not follow a column whose scale has leapt.
+  Scaling weights_from;
+};
+
 }  // namespace ncfast

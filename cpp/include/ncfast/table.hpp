@@ -6,10 +6,13 @@
 #include <ncfast/array.hpp>
 #include <ncfast/compressed_rows.hpp>
 #include <ncfast/dtype.hpp>
+#include <string>
 #include <type_traits>
 #include <vector>
 
 namespace ncfast {
+
+class Encoder;
 
 /// A read-only matrix with one sample in each row. Functions that take a `Table` accept any dense
 /// or sparse Eigen matrix, an `Array` or a `std::vector` (one column). Data that lies in memory is
@@ -28,6 +31,10 @@ struct Table {
   const std::int32_t* columns = nullptr;
 
   std::shared_ptr<const void> owner;  ///< Keeps `data` alive, where the table owns it.
+
+  /// Set by a model: its code sees the encoded columns, of which `cols` is then the number.
+  const Encoder* encoder = nullptr;
+  const std::vector<std::string>* names = nullptr;  ///< Of the raw columns, for error messages.
 
   /// No table: stands for an argument that was left out.
   Table() = default;

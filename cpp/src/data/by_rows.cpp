@@ -8,13 +8,14 @@
 namespace ncfast {
 namespace {
 
-constexpr Index least_copied_bytes = 32 << 10, most_copied_bytes = 64 << 20;
+constexpr Index least_copied_bytes = 32 << 10;
 
 Index bytes_of(const Table& table) { return table.rows * table.cols * element_bytes(table.dtype); }
 
 // A small table stays in the first-level cache in any order.
 bool gains_from_rows(const Table& table) {
-  return !table.sparse() && table.cols > 1 && std::abs(table.col_step) > std::abs(table.row_step) &&
+  return !table.sparse() && !table.encoder && table.cols > 1 &&
+         std::abs(table.col_step) > std::abs(table.row_step) &&
          bytes_of(table) >= least_copied_bytes;
 }
 

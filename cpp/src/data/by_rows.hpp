@@ -6,6 +6,9 @@
 
 namespace ncfast {
 
+/// No fit copies a table that is larger than this.
+constexpr Index most_copied_bytes = 64 << 20;
+
 /// `data`, with copies of the tables that gain from one, unless they are large.
 Dataset ready_to_shuffle(Dataset data);
 

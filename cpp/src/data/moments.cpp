@@ -1,6 +1,8 @@
 #include "data/moments.hpp"
 
 #include <cmath>
+#include <limits>
+#include <mutex>
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
@@ -10,10 +12,15 @@
 namespace ncfast {
 namespace {
 
-// The first value of each column. Sums about it lose no digits to a distant origin.
-Scaling first_values(const Table& table, const Samples& samples, Missing missing) {
-  std::vector<double> origin(table.cols, 0.0);
-  const Index searched = missing == Missing::allow ? samples.size() : 1;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::vector<double> Moments::* statistics[] = {&Moments::weight,   &Moments::mean,
+                                                         &Moments::variance, &Moments::low,
+                                                         &Moments::high,     &Moments::zeros};
+
+// The first value of each column, padded. Sums about it lose no digits to a distant origin.
+Buffer<double> first_values(const Table& table, const Samples& samples, Missing missing) {
+  Buffer<double> origin(padded<double>(table.cols));
+  const Index searched = missing == Missing::refuse ? 1 : samples.size();
   for (Index j = 0; j < table.cols; ++j)
     for (Index i = 0; i < std::min(searched, samples.size()); ++i) {
       const double value = table.at(samples.rows()[i], j);
@@ -21,69 +28,109 @@ Scaling first_values(const Table& table, const Samples& samples, Missing missing
       origin[j] = value;
       break;
     }
-  return Scaling(std::move(origin), std::vector<double>(table.cols, 1.0));
+  return origin;
 }
 
-void require_squarable(double variance, Index col, const char* name) {
-  require(std::isfinite(variance), "column ", col, " of ", name, " is too large to square");
+void require_squarable(const Table& table, double variance, Index col, const char* name) {
+  if (std::isfinite(variance)) return;
+  refuse(column_label(table, table.encoder ? table.encoder->feature_of(col) : col), " of ", name,
+         " is too large to square");
 }
 
 const RemotePass moments_pass("moments", [](const Part& part, const Record& arguments) {
   const std::string& name = arguments.text("table");
+  Table table = name == "y" ? part.data.y : part.data.x;
+  if (arguments.has("names")) table.names = &arguments.texts("names");
   const Moments moments =
-      measure(name == "y" ? part.data.y : part.data.x, part.data.samples,
-              arguments.flag("gaps") ? Missing::allow : Missing::refuse, name.c_str());
-  Buffer<double> flat{moments.resolution};
-  for (const std::vector<double>* row : {&moments.weight, &moments.mean, &moments.variance})
-    flat.insert(flat.end(), row->begin(), row->end());
+      measure(table, part.data.samples,
+              arguments.flag("missing") ? Missing::allow : Missing::refuse, name.c_str());
+  Buffer<double> flat{moments.resolution, moments.rows};
+  for (const auto statistic : statistics)
+    flat.insert(flat.end(), (moments.*statistic).begin(), (moments.*statistic).end());
   return flat;
 });
 
 // Each part sums about an origin of its own, so the results are merged and not added.
-Moments measure_parts(Index cols, const Samples& samples, Missing missing, const char* name) {
+Moments measure_parts(const Table& table, const Samples& samples, Missing missing,
+                      const char* name) {
   Record arguments;
   arguments.set_text("table", name);
-  arguments.set_flag("gaps", missing == Missing::allow);
-  const Array<double> parts = moments_pass.stack(samples, arguments, 1 + 3 * cols);
+  arguments.set_flag("missing", missing != Missing::refuse);
+  if (table.names && !table.names->empty()) arguments.set("names", *table.names);
+  const Index cols = table.cols;
+  const Array<double> parts =
+      moments_pass.stack(samples, arguments, 2 + Index(std::size(statistics)) * cols);
   Moments all;
   for (Index i = 0; i < parts.rows(); ++i) {
-    const double *weight = &parts(i, 1), *mean = weight + cols, *variance = mean + cols;
-    all.merge({{weight, mean}, {mean, variance}, {variance, variance + cols}, parts(i, 0)});
+    Moments part{{}, {}, {}, parts(i, 0), parts(i, 1)};
+    const double* next = &parts(i, 2);
+    for (const auto statistic : statistics) {
+      (part.*statistic).assign(next, next + cols);
+      next += cols;
+    }
+    all.merge(part);
   }
-  for (Index j = 0; j < cols; ++j) require_squarable(all.variance[j], j, name);
+  all.rows = double(samples.size());
+  for (Index j = 0; j < cols; ++j) require_squarable(table, all.variance[j], j, name);
   return all;
 }
 
 }  // namespace
 
 Moments measure(const Table& table, const Samples& samples, Missing missing, const char* name) {
-  if (samples.remote()) return measure_parts(table.cols, samples, missing, name);
+  if (samples.remote()) return measure_parts(table, samples, missing, name);
   const Index cols = table.cols, stride = padded<double>(cols);
-  const Scaling origin = first_values(table, samples, missing);
+  const Buffer<double> origin = first_values(table, samples, missing);
+  const Scaling unscaled(cols);
   const Index block_size = std::clamp<Index>(4096 / stride, 8, 256);
+  Moments moments;
+  moments.low.assign(cols, infinity);
+  moments.high.assign(cols, -infinity);
+  std::mutex extremes;
   const Buffer<double> sums =
-      sum_chunks(samples.size(), 3 * stride, 40.0 * double(stride), [&](Range chunk, double* sum) {
+      sum_chunks(samples.size(), 4 * stride, 40.0 * double(stride), [&](Range chunk, double* sum) {
+        const Workspace::Frame frame(thread_scratch());
+        const View<double> ends = thread_scratch().matrix<double>(2, cols);
+        std::fill_n(ends.row(0), stride, infinity);
+        std::fill_n(ends.row(1), stride, -infinity);
         walk_blocks(chunk, block_size, [&](Range block, Workspace& scratch) {
           const Selection rows = samples.rows().slice(block);
           kernels<GatherKernels<double>>().add_moments(
-              gather<double>(table, rows, origin, scratch, missing, name),
-              gather_weights<double>(samples, rows, scratch), {sum, 3, cols, stride});
+              gather<double>(table, rows, unscaled, scratch, missing, name), origin.data(),
+              gather_weights<double>(samples, rows, scratch), {sum, 4, cols, stride}, ends);
         });
+        const std::lock_guard<std::mutex> one_at_a_time(extremes);
+        for (Index j = 0; j < cols; ++j) {
+          moments.low[j] = std::min(moments.low[j], ends(0, j));
+          moments.high[j] = std::max(moments.high[j], ends(1, j));
+        }
       });
 
-  Moments moments;
   moments.rows = double(samples.size());
   moments.resolution = table.dtype == Dtype::float32 ? 0x1p-24 : 0x1p-53;
+  moments.weight.assign(&sums[0], &sums[0] + cols);
+  moments.zeros.assign(&sums[3 * stride], &sums[3 * stride] + cols);
+  moments.mean.resize(cols);
+  moments.variance.resize(cols);
   for (Index j = 0; j < cols; ++j) {
     const double weight = sums[j];
-    const double shift = weight > 0 ? sums[stride + j] / weight : 0;
-    const double variance = weight > 0 ? sums[2 * stride + j] / weight - shift * shift : 0;
-    require_squarable(variance, j, name);
-    moments.weight.push_back(weight);
-    moments.mean.push_back(origin.mean()[j] + shift);
-    moments.variance.push_back(std::max(variance, 0.0));
+    if (weight == 0) {
+      moments.low[j] = moments.high[j] = 0;
+      continue;
+    }
+    const double shift = sums[stride + j] / weight;
+    const double variance = sums[2 * stride + j] / weight - shift * shift;
+    require_squarable(table, variance, j, name);
+    moments.mean[j] = origin[j] + shift;
+    moments.variance[j] = std::max(variance, 0.0);
   }
   return moments;
+}
+
+// Bhatia and Davis: the variance reaches this bound only if all the weight is at the two ends.
+bool Moments::two_valued(Index col) const {
+  const double bound = (mean[col] - low[col]) * (high[col] - mean[col]);
+  return varies(col) && variance[col] >= (1 - 1e-9) * bound;
 }
 
 bool Moments::varies(Index col) const {
@@ -106,12 +153,39 @@ void Moments::merge(const Moments& other) {
   for (Index j = 0; j < length(mean); ++j) {
     if (other.weight[j] == 0) continue;
     const bool varied = varies(j);
+    low[j] = weight[j] > 0 ? std::min(low[j], other.low[j]) : other.low[j];
+    high[j] = weight[j] > 0 ? std::max(high[j], other.high[j]) : other.high[j];
+    zeros[j] += other.zeros[j];
     weight[j] += other.weight[j];
     const double share = other.weight[j] / weight[j], gap = other.mean[j] - mean[j];
     mean[j] += share * gap;
     variance[j] = (1 - share) * (variance[j] + share * gap * gap) + share * other.variance[j];
     if (!varied && varies(j)) rows = other.rows;
   }
+}
+
+void Moments::set_column(Index col, const Moments& other) {
+  for (const auto statistic : statistics) (this->*statistic)[col] = (other.*statistic)[col];
+}
+
+void Moments::assume_normal() {
+  low = high = mean;
+  zeros.assign(mean.size(), 0);
+  for (Index j = 0; j < length(mean); ++j) {
+    low[j] -= 3 * std::sqrt(variance[j]);
+    high[j] += 3 * std::sqrt(variance[j]);
+  }
+}
+
+Scaling Moments::scaling(bool center, bool scale) const {
+  if (center) return scale ? standardizing() : centring();
+  if (!scale) return Scaling(length(mean));
+  Moments about_zero = *this;
+  for (Index j = 0; j < length(mean); ++j) {
+    about_zero.variance[j] += mean[j] * mean[j];
+    about_zero.mean[j] = 0;
+  }
+  return about_zero.standardizing();
 }
 
 Scaling Moments::standardizing() const {
@@ -136,15 +210,27 @@ Record Moments::record() const {
   record.set_vector("weight", weight);
   record.set_vector("mean", mean);
   record.set_vector("variance", variance);
+  record.set_vector("low", low);
+  record.set_vector("high", high);
+  record.set_vector("zeros", zeros);
   record.set_number("resolution", resolution);
   record.set_number("rows", rows);
   return record;
 }
 
 Moments Moments::read(const Record& record, Index cols) {
-  return {record.vector<double>("weight", cols), record.vector<double>("mean", cols),
-          record.vector<double>("variance", cols), record.number("resolution"),
-          record.number("rows")};
+  Moments moments{record.vector<double>("weight", cols), record.vector<double>("mean", cols),
+                  record.vector<double>("variance", cols), record.number("resolution"),
+                  record.number("rows")};
+  for (Index j = 0; j < cols; ++j)
+    require(moments.weight[j] >= 0 && moments.variance[j] >= 0, "moments must not be negative");
+  moments.assume_normal();
+  if (record.has("low")) {
+    moments.low = record.vector<double>("low", cols);
+    moments.high = record.vector<double>("high", cols);
+    moments.zeros = record.vector<double>("zeros", cols);
+  }
+  return moments;
 }
 
 }  // namespace ncfast

@@ -13,15 +13,26 @@ struct Moments {
   std::vector<double> weight, mean, variance;
   double resolution = 0;  ///< The relative rounding error of the values' own type.
   double rows = 0;        ///< Seen since a column last began to vary.
+  std::vector<double> low = {}, high = {};
+  std::vector<double> zeros = {};  ///< The weight of the cells that are 0.
 
   /// Whether a column varies by more than its rounding error.
   bool varies(Index col) const;
+  /// Whether it varies, and has only the values `low` and `high`.
+  bool two_valued(Index col) const;
+  bool mostly_zeros(Index col) const { return 2 * zeros[col] > weight[col]; }
   /// Whether a stream's scaling may be frozen: every column has varied for `warm_up_rows`. One that
   /// has not has yet to show its units.
   bool settled() const;
   /// Becomes the statistics of both sets of rows.
   void merge(const Moments& other);
+  /// Takes one column's statistics from `other`.
+  void set_column(Index col, const Moments& other);
+  /// Fills in the extremes and zeros where only the mean and variance are known.
+  void assume_normal();
 
+  /// Without centring, the scale is the root mean square.
+  Scaling scaling(bool center, bool scale) const;
   /// Zero mean and unit variance. A column that does not vary is only centred.
   Scaling standardizing() const;
   /// Zero mean and the same distances: for models whose question scaling would change.

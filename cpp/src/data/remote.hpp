@@ -49,10 +49,10 @@ class RemotePass {
   Buffer<double> sum(const Samples& samples, Record arguments) const;
   /// The parts' results one after another, as rows of `width` values.
   Array<double> stack(const Samples& samples, Record arguments, Index width) const;
-
- private:
+  /// Either, as a flat list.
   Buffer<double> ask(const Samples& samples, Record arguments, Combine combine) const;
 
+ private:
   std::string name_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ncfast/dataset.hpp>
+#include <ncfast/encoder.hpp>
 #include <ncfast/scaling.hpp>
 #include <ncfast/workspace.hpp>
 #include <vector>
@@ -10,11 +11,9 @@
 
 namespace ncfast {
 
-enum class Missing { refuse, allow };
-
-/// Fills the padded `out` with the scaled `rows` of `table`, and its padding with zeros. Returns
-/// whether a cell is NaN. Throws, naming the table and the cell, on infinity, on a value too large
-/// for `T`, and on NaN unless that is allowed.
+/// Fills the padded `out` with the encoded and scaled `rows` of `table`, and its padding with
+/// zeros. Returns whether a cell is NaN. Throws, naming the table and the cell, on infinity, on a
+/// value too large for `T`, and on NaN unless that is allowed.
 template <class T>
 bool gather(const Table& table, Selection rows, const Scaling& scaling, View<T> out,
             Missing missing = Missing::refuse, const char* name = "X");
@@ -27,6 +26,12 @@ View<T> gather(const Table& table, Selection rows, const Scaling& scaling, Works
   gather(table, rows, scaling, block, missing, name);
   return block;
 }
+
+/// "column 3", or "column 'age'" if the table's raw columns have names.
+std::string column_label(const Table& table, Index feature);
+
+/// Equal for rows with equal cells, whatever their type and storage. 0 if there is no table.
+std::uint64_t row_hash(const Table& table, Index row);
 
 /// Starts to load the beginnings of rows that `gather` will soon read in a random order.
 void prefetch(const Table& table, Selection rows);

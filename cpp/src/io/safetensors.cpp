@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are little-endian");
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 constexpr int deepest_record = 20;  // Bounds our own recursion; parsing has none.
 constexpr std::size_t word = sizeof(std::uint64_t);
 constexpr std::string_view dtype_codes[] = {"I8",  "I16", "I32", "I64", "U8", "U16",

@@ -25,9 +25,13 @@ struct GatherKernels {
   /// Fills the padded `out` with scaled rows, and its padding with zeros. Returns false if a value
   /// is NaN or beyond `largest_value`.
   bool (*gather)(const DenseSource& source, Selection rows, View<T> out);
-  /// Adds w, w x and w x^2 of each column to the three padded rows of `sums`, skipping NaN.
-  /// `weights` may be null.
-  void (*add_moments)(View<const T> block, const T* weights, View<T> sums);
+  /// Whether each cell of a padded `block` is from `low` to `high`, which are padded with zeros.
+  bool (*within)(View<const T> block, const T* low, const T* high);
+  /// With d = x - origin, adds w, w d and w d^2 of each column, and w where x is 0, to the four
+  /// padded rows of `sums`, and widens the two rows of `ends` to hold x. Skips NaN. `weights` may
+  /// be null.
+  void (*add_moments)(View<const T> block, const T* origin, const T* weights, View<T> sums,
+                      View<T> ends);
 
   template <Isa>
   static GatherKernels build();

@@ -1,4 +1,6 @@
 // Every kind of model, by the name that files and Python know it by.
+#include <map>
+#include <mutex>
 #include <ncfast/ncfast.hpp>
 
 #include "base/errors.hpp"
@@ -62,14 +64,44 @@ constexpr Entry catalogue[] = {
     entry<MixtureOfExpertsRegressor>(),
 };
 
+const Entry* built_in(std::string_view kind) {
+  for (const Entry& candidate : catalogue)
+    if (candidate.kind == kind) return &candidate;
+  return nullptr;
+}
+
+struct OwnKinds {
+  std::mutex lock;
+  std::map<std::pair<std::string, Dtype>, std::unique_ptr<Model> (*)()> makers;
+};
+
+// Never destroyed, so that the destructor of a global may still load a model.
+OwnKinds& own_kinds() {
+  static OwnKinds& kinds = *new OwnKinds;
+  return kinds;
+}
+
 }  // namespace
+
+void register_kind(std::string_view kind, Dtype dtype, std::unique_ptr<Model> (*make)()) {
+  require(!built_in(kind), "'", kind,
+          "' is the kind of a built-in model; choose another kind_name");
+  const std::lock_guard<std::mutex> guard(own_kinds().lock);
+  const auto known = own_kinds().makers.emplace(std::pair(std::string(kind), dtype), make).first;
+  require(known->second == make, "another class is registered as '", kind, "'");
+}
 
 std::unique_ptr<Model> make_model(std::string_view kind, Dtype dtype) {
   require(dtype == Dtype::float32 || dtype == Dtype::float64,
           "models compute in float32 or float64");
-  for (const Entry& candidate : catalogue)
-    if (candidate.kind == kind) return candidate.make(dtype);
-  refuse("unknown kind of model '", kind, "'; a newer ncfast may know it");
+  if (const Entry* found = built_in(kind)) return found->make(dtype);
+  std::unique_lock<std::mutex> guard(own_kinds().lock);
+  const auto found = own_kinds().makers.find({std::string(kind), dtype});
+  require(found != own_kinds().makers.end(), "unknown kind of model '", kind,
+          "'; a newer ncfast may know it, and a C++ class of your own needs register_model");
+  const auto make = found->second;
+  guard.unlock();  // Its constructor may make other models.
+  return make();
 }
 
 }  // namespace ncfast

@@ -1,16 +1,38 @@
+#include <cmath>
 #include <ncfast/gradient_options.hpp>
 
+#include "data/encoding_names.hpp"
+#include "data/levels.hpp"
 #include "io/fields.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
+namespace {
+
+// Whether an option is being set to this number: one of scikit-learn's spellings.
+bool spelt(const Fields& fields, std::string_view name, double number) {
+  const Value* value = fields.change(name);
+  const auto* integer = std::get_if<std::int64_t>(value);
+  const auto* real = std::get_if<double>(value);
+  return integer ? double(*integer) == number : real && *real == number;
+}
+
+}  // namespace
 
 void CommonOptions::describe(Fields& fields) {
   fields.optional("random_state", random_state, at_least(0));
-  fields.optional("n_threads", n_threads, at_least(1).at_most(1024));
+  if (spelt(fields, "n_threads", -1)) {
+    fields.exchange("n_threads", {});
+    n_threads.reset();
+  } else {
+    fields.optional("n_threads", n_threads, at_least(1).at_most(1024));
+  }
   bool left_to_model = false;
   if (!fields.keyword("standardize", "auto", left_to_model))
     fields.plain("standardize", standardize);
+  fields.automatic("encoding", encoding, encoding_names);
+  fields.optional("categorical_features", categorical_features, at_least(0));
+  fields.optional("level_counts", level_counts, at_least(0).at_most(most_levels));
 }
 
 void IterativeOptions::describe(Fields& fields) {
@@ -21,7 +43,12 @@ void IterativeOptions::describe(Fields& fields) {
     tol = 0.0;
   else
     fields.automatic("tol", tol, at_least(0));
-  fields.automatic("n_iter_no_change", n_iter_no_change, at_least(1));
+  if (spelt(fields, "n_iter_no_change", HUGE_VAL)) {
+    fields.exchange("n_iter_no_change", {});
+    n_iter_no_change = Index{1} << 60;
+  } else {
+    fields.automatic("n_iter_no_change", n_iter_no_change, at_least(1));
+  }
   fields.optional("max_time", max_time, above(0));
   fields.automatic("n_init", n_init, at_least(1).at_most(1e6));
   fields.plain("warm_start", warm_start);
@@ -32,7 +59,7 @@ void GradientOptions::describe(Fields& fields) {
   fields.automatic("solver", solver, solver_names);
   if (!fields.keyword("alpha", "evidence", evidence)) fields.automatic("alpha", alpha, at_least(0));
   fields.automatic("early_stopping", early_stopping);
-  fields.plain("validation_fraction", validation_fraction, above(0).below(1));
+  fields.plain("validation_fraction", validation_fraction, at_least(0).below(1));
   fields.optional("max_fun", max_fun, at_least(1));
   fields.automatic("batch_size", batch_size, at_least(1));
   fields.plain("shuffle", shuffle);

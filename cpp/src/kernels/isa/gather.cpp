@@ -168,21 +168,40 @@ bool gather(const DenseSource& source, Selection rows, View<T> out) {
 }
 
 template <class T>
-void add_moments(View<const T> block, const T* weights, View<T> sums) {
+bool within(View<const T> block, const T* low, const T* high) {
+  Vec<T> excess{};
+  for (Index i = 0; i < block.rows; ++i)
+    for (Index j = 0; j < block.cols; j += lanes<T>) {
+      const Vec<T> x = load(&block(i, j));
+      excess = larger(excess, larger(load(low + j) - x, x - load(high + j)));
+    }
+  return lane_max(excess)[0] <= 0;
+}
+
+template <class T>
+void add_moments(View<const T> block, const T* origin, const T* weights, View<T> sums,
+                 View<T> ends) {
   using V = Vec<T>;
   for (Index j = 0; j < block.cols; j += lanes<T>) {
-    V total{}, first{}, second{};
+    const V centre = load(origin + j);
+    V total{}, first{}, second{}, zeros{}, low = load(&ends(0, j)), high = load(&ends(1, j));
     for (Index i = 0; i < block.rows; ++i) {
       const V cells = load(&block(i, j));
-      const V x = cells == cells ? cells : V{};
+      const V x = cells == cells ? cells - centre : V{};
       const V weight = cells == cells ? splat(weights ? weights[i] : T(1)) : V{};
       total += weight;
       first += weight * x;
       second += weight * x * x;
+      zeros += cells == 0 ? weight : V{};
+      low = cells < low ? cells : low;
+      high = cells > high ? cells : high;
     }
     store(&sums(0, j), load(&sums(0, j)) + total);
     store(&sums(1, j), load(&sums(1, j)) + first);
     store(&sums(2, j), load(&sums(2, j)) + second);
+    store(&sums(3, j), load(&sums(3, j)) + zeros);
+    store(&ends(0, j), low);
+    store(&ends(1, j), high);
   }
 }
 
@@ -191,7 +210,7 @@ void add_moments(View<const T> block, const T* weights, View<T> sums) {
 template <class T>
 template <Isa>
 GatherKernels<T> GatherKernels<T>::build() {
-  return {ncfast::gather<T>, ncfast::add_moments<T>};
+  return {ncfast::gather<T>, ncfast::within<T>, ncfast::add_moments<T>};
 }
 
 NCFAST_BUILD_KERNELS(GatherKernels);

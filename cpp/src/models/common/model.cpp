@@ -31,6 +31,12 @@ void Model::configure(const Record& settings) {
 }
 
 Record Model::record() const {
+  Record record = member_record();
+  if (encoder_) record.set_child("encoder", encoder_->record());
+  return record;
+}
+
+Record Model::member_record() const {
   Record record;
   if (fitted()) {
     require(feature_names.empty() || length(feature_names) == n_features(), "feature_names has ",
@@ -38,6 +44,7 @@ Record Model::record() const {
     write_state(record);
     input_.write(record, "input");
     record.set_child("report", report_.record());
+    write_inputs(record);
   }
   record.set_text("kind", kind());
   record.set_text("dtype", dtype_name(dtype()));
@@ -48,6 +55,13 @@ Record Model::record() const {
 }
 
 std::unique_ptr<Model> from_record(const Record& record) {
+  if (!record.has("encoder")) return from_member_record(record, nullptr);
+  return from_member_record(
+      record, std::make_shared<const Encoder>(Encoder::read(record.child("encoder"))));
+}
+
+std::unique_ptr<Model> from_member_record(const Record& record,
+                                          std::shared_ptr<const Encoder> shared) {
   const bool single = read_choice(record, "dtype", {"float32", "float64"}) == 0;
   std::unique_ptr<Model> model =
       make_model(record.text("kind"), single ? Dtype::float32 : Dtype::float64);
@@ -59,6 +73,10 @@ std::unique_ptr<Model> from_record(const Record& record) {
   if (record.has("input_mean")) {
     model->input_ = Scaling::read(record, "input", Record::any);
     require(model->fitted(), "'input_mean' must not be empty");
+    model->encoder_ = std::move(shared);
+    require(!model->encoder_ || model->encoder_->n_inputs() == model->n_inputs(),
+            "'input_mean' must have a value for each encoded column");
+    model->read_inputs(record);
     require(model->feature_names.empty() || length(model->feature_names) == model->n_features(),
             "'feature_names' must have one name for each feature");
     model->report_ = Report::read(record.child("report"));

@@ -1,9 +1,13 @@
 #include <ncfast/row_model.hpp>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "data/encoded.hpp"
+#include "data/encoder_plan.hpp"
 #include "data/rows.hpp"
 #include "models/common/answers.hpp"
+#include "models/common/inputs.hpp"
 
 namespace ncfast {
 namespace {
@@ -16,10 +20,26 @@ constexpr const char* output_verbs[] = {"real-valued predict", "predict_proba", 
 // Reading and checking a row counts too, where the model itself is tiny.
 template <class T>
 double work_with_reading(const RowModel<T>& model) {
-  return model.work_per_row() + 40.0 * double(model.n_features());
+  return model.work_per_row() + 40.0 * double(model.n_inputs());
+}
+
+// Format 1 kept a stream's moments in the state of each family.
+const Record* find_seen(const Record& record) {
+  for (const char* name : {"seen_inputs", "moments"})
+    if (record.has(name)) return &record.child(name);
+  const bool in_training = record.has("training") && record.child("training").has("inputs");
+  return in_training ? &record.child("training").child("inputs") : nullptr;
 }
 
 }  // namespace
+
+template <class T>
+InputPolicy RowModel<T>::input_policy() const {
+  InputPolicy policy;
+  policy.missing = Missing::allow;
+  policy.scale = common_options().standardize;
+  return policy;
+}
 
 template <class T>
 const Report& RowModel<T>::fit_dataset(const Dataset& data, bool partial) {
@@ -38,9 +58,83 @@ const Report& RowModel<T>::fit_dataset(const Dataset& data, bool partial) {
       report_ = {};
     }
     adopt_targets(data, resuming);
-    train(data, start);
+    const InputPolicy policy = input_policy();
+    const EarlierInputs earlier{encoder_, seen_.get(), input_};
+    Dataset named = data;
+    named.x.names = &feature_names;
+    const Dataset prepared = prepare_inputs(std::move(named), input_options(), policy, start,
+                                            resuming ? &earlier : nullptr);
+    const Inputs& inputs = *prepared.inputs;
+    encoder_ = inputs.encoder;
+    seen_ = policy.follows ? std::make_shared<const RunningMoments>(inputs.seen) : nullptr;
+    if (inputs.moved) {
+      rescale(*inputs.moved);
+      input_ = inputs.scaling;
+    }
+    train(prepared, start);
+    if (!fitted()) input_ = inputs.scaling;
   });
   return report_;
+}
+
+template <class T>
+const Encoder& RowModel<T>::encoder() const {
+  require_fitted();
+  return *encoder_;
+}
+
+template <class T>
+Table RowModel<T>::encoded(const Table& x) const {
+  if (x.encoder && x.cols == n_inputs()) return x;
+  require_features(x.cols);
+  Table view = encoded_view(x, *encoder_);
+  view.names = &feature_names;
+  return view;
+}
+
+template <class T>
+Array<double> RowModel<T>::encode(const Table& raw) const {
+  const Table x = encoded(raw);
+  Array<double> out = make_result<double>(x.rows, x.cols);
+  const Scaling unscaled(x.cols);
+  const Missing missing = input_policy().missing;
+  answer_rows(*this, x.rows, 100.0 * double(x.cols), [&](Range block, Workspace& scratch) {
+    copy(gather<double>(x, block, unscaled, scratch, missing), out.view().slice(block));
+  });
+  return out;
+}
+
+template <class T>
+void RowModel<T>::name_levels(Index feature, std::vector<std::string> names, std::string dtype) {
+  std::vector<Column> columns = encoder().columns();
+  require(feature >= 0 && feature < n_features() && columns[feature].levels, "column ", feature,
+          " is not categorical");
+  Levels& levels = *columns[feature].levels;
+  require(names.size() == levels.values.size(), "there are ", names.size(), " names for ",
+          levels.values.size(), " levels");
+  std::iota(levels.values.begin(), levels.values.end(), 0);
+  levels.names = std::move(names);
+  levels.dtype = std::move(dtype);
+  relabel(std::make_shared<const Encoder>(encoder_->encoding(), std::move(columns)));
+}
+
+template <class T>
+void RowModel<T>::write_inputs(Record& record) const {
+  if (seen_) record.set_child("seen_inputs", seen_->record());
+}
+
+template <class T>
+void RowModel<T>::read_inputs(const Record& record) {
+  if (!encoder_) set_plain_inputs(input_);
+  if (const Record* seen = input_policy().follows ? find_seen(record) : nullptr)
+    seen_ = std::make_shared<const RunningMoments>(RunningMoments::read(*seen, n_inputs()));
+}
+
+template <class T>
+void RowModel<T>::set_plain_inputs(Scaling scaling) {
+  encoder_ = std::make_shared<const Encoder>(plain_encoder(scaling, input_policy()));
+  seen_ = nullptr;
+  input_ = std::move(scaling);
 }
 
 template <class T>
@@ -59,8 +153,8 @@ Array<T> RowModel<T>::answer(Output output, const Table& x) const {
 }
 
 template <class T>
-void RowModel<T>::answer(Output output, const Table& x, View<T> out) const {
-  require_features(x.cols);
+void RowModel<T>::answer(Output output, const Table& raw, View<T> out) const {
+  const Table x = encoded(raw);
   require(out.rows == x.rows && out.cols == checked_size(output), "out has the wrong shape");
   answer_rows(*this, x.rows, work_with_reading(*this), [&](Range block, Workspace& scratch) {
     evaluate(output, x, block, out.slice(block), scratch);
@@ -68,8 +162,8 @@ void RowModel<T>::answer(Output output, const Table& x, View<T> out) const {
 }
 
 template <class T>
-void RowModel<T>::winners(const Table& x, int* out) const {
-  require_features(x.cols);
+void RowModel<T>::winners(const Table& raw, int* out) const {
+  const Table x = encoded(raw);
   if (!has_winners()) refuse("this ", kind(), " has no classes or clusters");
   answer_rows(*this, x.rows, work_with_reading(*this), [&](Range block, Workspace& scratch) {
     choose(x, block, out + block.first, scratch);
@@ -88,7 +182,10 @@ template <class T>
 Workspace RowModel<T>::make_workspace() const {
   require_fitted();
   Workspace scratch;
-  const Table typical_row(input_.mean());
+  std::vector<double> typical(n_features());
+  for (Index j = 0; j < n_features(); ++j)
+    if (!encoder_->columns()[j].levels) typical[j] = input_.mean()[encoder_->start(j)];
+  const Table typical_row(typical);
   for (const Output output : all_outputs) {
     std::vector<T> out(output_size(output));
     if (!out.empty()) answer_row(output, typical_row, out.data(), length(out), scratch);
@@ -108,6 +205,9 @@ Table RowModel<T>::as_row(const Table& vector) const {
   row.cols = vector.rows * vector.cols;
   row.col_step = vector.rows == 1 ? vector.col_step : vector.row_step;
   require_features(row.cols);
+  row.names = &feature_names;
+  row.encoder = encoder_.get();
+  row.cols = n_inputs();
   return row;
 }
 

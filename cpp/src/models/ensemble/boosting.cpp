@@ -26,12 +26,12 @@ MlpOptions weak_network(const Dataset& data) {
   return options;
 }
 
-// The user's weights times the emphasis on each sample, with the same sum. Only the logarithm of
-// the emphasis is kept: products of many rounds neither overflow nor vanish.
+// The user's weights times a boosting factor for each sample, with the same sum. Only the logarithm
+// of the factor is kept: products of many rounds neither overflow nor vanish.
 template <class T>
-class Emphasis {
+class BoostingWeights {
  public:
-  explicit Emphasis(const Dataset& data)
+  explicit BoostingWeights(const Dataset& data)
       : given_(data.samples), rows_(given_.rows()), table_rows_(data.x.rows), logs_(rows_.count) {}
 
   double weight(Index sample) const {
@@ -63,7 +63,10 @@ class Emphasis {
     for (Index i = 0; i < rows_.count; ++i) logs_[i] += T(step * losses[i]);
     const T highest = *std::max_element(logs_.begin(), logs_.end());
     double sum = 0;
-    for (Index i = 0; i < rows_.count; ++i) logs_[i] -= highest, sum += weight(i);
+    for (Index i = 0; i < rows_.count; ++i) {
+      logs_[i] -= highest;
+      sum += weight(i);
+    }
     factor_ *= given_.total_weight() / sum;
   }
 
@@ -84,11 +87,11 @@ bool trains_on_minibatches(const Model& member, Index rows) {
 
 // For each sample, from 0 to 1.
 template <class T>
-std::vector<T> row_losses(const Trial<T>& trial, const RowModel<T>& member, const Samples& samples,
-                          BoostingLoss loss) {
+std::vector<T> row_losses(const MemberTrainer<T>& trainer, const RowModel<T>& member,
+                          const Samples& samples, BoostingLoss loss) {
   std::vector<T> errors(samples.size());
   for_blocks(samples.size(), member.work_per_row(), [&](Range block, Workspace& scratch) {
-    trial.errors(member, samples.rows().slice(block), &errors[block.first], scratch);
+    trainer.errors(member, samples.rows().slice(block), &errors[block.first], scratch);
   });
   const double largest = *std::max_element(errors.begin(), errors.end());
   if (largest == 0) return errors;
@@ -103,42 +106,42 @@ std::vector<T> row_losses(const Trial<T>& trial, const RowModel<T>& member, cons
 
 template <class T>
 Members<T> boost(const BoostingOptions& options, BoostingLoss loss, const Model& fallback,
-                 const Dataset& data, Scaling& input, Report& report) {
-  const Trial<T> trial(options, data);
+                 const Dataset& data, Report& report) {
+  const MemberTrainer<T> trainer(options, data);
   const Model& prototype = options.estimator ? *options.estimator : fallback;
-  trial.require_suitable(prototype);
+  trainer.require_suitable(prototype);
   const auto classes = double(std::max<Index>(2, data.classes.size()));
   const double chance = 1 - 1 / classes;
-  const auto say = [&](double error) {
+  const auto member_weight = [&](double error) {
     return options.learning_rate * std::log((classes - 1) * (1 - error) / error);
   };
 
   Random random = Random::from_seed(options.random_state);
-  Emphasis<T> emphasis(data);
+  BoostingWeights<T> row_weights(data);
   Members<T> members;
-  members.columns = trial.columns();
+  members.columns = trainer.columns();
   bool draws = false;
   double exponential_loss = 1;  // The mean of exp(sum of weight * (loss - chance)) over the rows.
-  report = trial.run(options.n_estimators, [&](Index round) -> Pass {
-    const auto model = trial.train(prototype,
-                                   round == 0 ? data.samples
-                                   : draws    ? emphasis.resampled(random)
-                                              : emphasis.weighted(),
-                                   random);
+  report = trainer.run(options.n_estimators, [&](Index round) -> Pass {
+    const auto model = trainer.train(prototype,
+                                     round == 0 ? data.samples
+                                     : draws    ? row_weights.resampled(random)
+                                                : row_weights.weighted(),
+                                     random);
     if (round == 0 && options.resample)
       draws = trains_on_minibatches<Classifier<T>>(*model, data.samples.size()) ||
               trains_on_minibatches<Regressor<T>>(*model, data.samples.size());
-    const std::vector<T> losses = row_losses(trial, *model, data.samples, loss);
+    const std::vector<T> losses = row_losses(trainer, *model, data.samples, loss);
     const auto mean = [&](auto of_loss) {
       double sum = 0;
-      for (Index i = 0; i < length(losses); ++i) sum += emphasis.weight(i) * of_loss(losses[i]);
+      for (Index i = 0; i < length(losses); ++i) sum += row_weights.weight(i) * of_loss(losses[i]);
       return sum / data.samples.total_weight();
     };
     const double error = mean([](double row_loss) { return row_loss; });
 
     // A perfect member's weight would be infinite, and silence the rest: it counts as the best yet.
     const bool perfect = error == 0, guesses = error >= chance - 1e-12;
-    double weight = guesses ? 1 : say(perfect ? 0.25 / data.samples.count() : error);
+    double weight = guesses ? 1 : member_weight(perfect ? 0.25 / data.samples.count() : error);
     if (perfect)
       for (const double earlier : members.weights) weight = std::max(weight, earlier);
     const double change =
@@ -150,11 +153,10 @@ Members<T> boost(const BoostingOptions& options, BoostingLoss loss, const Model&
       members.errors.push_back(error);
     }
     if (failure) return {exponential_loss, failure, guesses && round > 0};
-    emphasis.raise(weight, losses);
+    row_weights.raise(weight, losses);
     exponential_loss *= change;
     return {exponential_loss, perfect ? "perfect_fit" : nullptr};
   });
-  input = trial.input();
   return members;
 }
 
@@ -176,19 +178,19 @@ void BoostingRegressorOptions::describe(Fields& fields) {
 template <class T>
 void BoostingClassifier<T>::train(const Dataset& data, Start) {
   this->adopt(boost<T>(this->options, BoostingLoss::linear, MlpClassifier<T>(weak_network(data)),
-                       data, this->input_, this->report_));
+                       data, this->report_));
 }
 
 template <class T>
-Array<int> BoostingClassifier<T>::staged_winners(const Table& x) const {
-  this->require_features(x.cols);
+Array<int> BoostingClassifier<T>::staged_winners(const Table& raw) const {
+  const Table x = this->encoded(raw);
   const Members<T>& members = this->members();
   Array<int> stages = make_result<int>(members.size(), x.rows);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
     const View<double> votes = scratch.matrix<double>(block.count, members.columns);
     clear(votes);
     for (Index m = 0; m < members.size(); ++m) {
-      members.add_opinion(m, Combination::vote, x, block, votes, scratch);
+      members.add_prediction(m, Combination::vote, x, block, votes, scratch);
       for (Index i = 0; i < block.count; ++i)
         stages(m, block.first + i) = best_class(votes.row(i), votes.cols);
     }
@@ -199,24 +201,24 @@ Array<int> BoostingClassifier<T>::staged_winners(const Table& x) const {
 template <class T>
 void BoostingRegressor<T>::train(const Dataset& data, Start) {
   this->adopt(boost<T>(this->options, this->options.loss, MlpRegressor<T>(weak_network(data)), data,
-                       this->input_, this->report_));
+                       this->report_));
 }
 
 template <class T>
-Array<T> BoostingRegressor<T>::staged_predict(const Table& x) const {
-  this->require_features(x.cols);
+Array<T> BoostingRegressor<T>::staged_predict(const Table& raw) const {
+  const Table x = this->encoded(raw);
   const Members<T>& members = this->members();
   const Index targets = members.columns;
   Array<T> stages = make_result<T>(members.size(), x.rows * targets);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
-    const View<T> said = scratch.matrix<T>(block.count, members.size() * targets);
-    members.opinions(Combination::median, x, block, said, scratch);
+    const View<T> predicted = scratch.matrix<T>(block.count, members.size() * targets);
+    members.predictions(Combination::median, x, block, predicted, scratch);
     RunningMedian values(members.size(), scratch);
     for (Index i = 0; i < block.count; ++i)
       for (Index j = 0; j < targets; ++j) {
         values.clear();
         for (Index m = 0; m < members.size(); ++m) {
-          values.add(said(i, m * targets + j), members.weights[m]);
+          values.add(predicted(i, m * targets + j), members.weights[m]);
           stages(m, (block.first + i) * targets + j) = T(values.median());
         }
       }

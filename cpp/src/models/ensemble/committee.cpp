@@ -55,12 +55,12 @@ Index most_at_once(const Dataset& data) {
 }
 
 template <class T>
-double mean_squared_error(const Trial<T>& trial, const RowModel<T>& member,
+double mean_squared_error(const MemberTrainer<T>& trainer, const RowModel<T>& member,
                           const Samples& samples) {
   const auto add = [&](Range block, double* sum, Workspace& scratch) {
     const Selection rows = samples.rows().slice(block);
     T* errors = scratch.take<T>(rows.count);
-    trial.errors(member, rows, errors, scratch);
+    trainer.errors(member, rows, errors, scratch);
     for (Index i = 0; i < rows.count; ++i) *sum += samples.weight(rows[i]) * errors[i] * errors[i];
   };
   return sum_blocks(samples.size(), 1, member.work_per_row(), add)[0] / samples.total_weight();
@@ -79,8 +79,8 @@ Array<double> error_products(const Members<T>& members, const Dataset& data,
       gather_one_hot(data.y, rows, wanted);
     else
       gather(data.y, rows, targets, wanted, Missing::refuse, "y_val");
-    const View<T> said = scratch.matrix<T>(rows.count, count * columns);
-    members.opinions(Combination::average, data.x, rows, said, scratch);
+    const View<T> predicted = scratch.matrix<T>(rows.count, count * columns);
+    members.predictions(Combination::average, data.x, rows, predicted, scratch);
     const View<double> errors = scratch.matrix<double>(rows.count * columns, count);
     clear(errors);
     for (Index i = 0; i < rows.count; ++i) {
@@ -88,7 +88,7 @@ Array<double> error_products(const Members<T>& members, const Dataset& data,
       for (Index m = 0; m < count; ++m)
         for (Index j = 0; j < columns; ++j)
           errors(i * columns + j, m) =
-              root * (targets.apply(said(i, m * columns + j), j) - wanted(i, j));
+              root * (targets.apply(predicted(i, m * columns + j), j) - wanted(i, j));
     }
     Product<double>(transposed(errors), errors, {sums, count, count, stride}).accumulate().run();
   };
@@ -132,15 +132,15 @@ Split split_for_weights(const CommitteeOptions& options, const Dataset& data, Ra
 
 template <class T>
 Members<T> train_committee(const CommitteeOptions& options, const Model& fallback,
-                           const Dataset& data, Scaling& input, Report& report) {
+                           const Dataset& data, Report& report) {
   const Index kinds = length(options.estimator);
   const Index count = options.n_estimators.value_or(kinds > 1 ? kinds : 10);
   require(count >= kinds, "n_estimators is ", count, ", but estimator lists ", kinds, " models");
   const bool optimal = options.weights == CommitteeWeights::optimal;
   if (optimal)
     require_memory(32.0 * double(count * count), "weights='optimal'", "use fewer members");
-  const Trial<T> trial(options, data);
-  for (const auto& prototype : options.estimator) trial.require_suitable(*prototype);
+  const MemberTrainer<T> trainer(options, data);
+  for (const auto& prototype : options.estimator) trainer.require_suitable(*prototype);
 
   Random random = Random::from_seed(options.random_state);
   const Split split = split_for_weights(options, data, random);
@@ -148,23 +148,23 @@ Members<T> train_committee(const CommitteeOptions& options, const Model& fallbac
   for (Index m = 0; m < count; ++m) generators.push_back(random.fork());
 
   Members<T> members;
-  members.columns = trial.columns();
+  members.columns = trainer.columns();
   members.models.resize(count);
   members.errors.resize(count);
   const auto train_member = [&](Index m) {
-    members.models[m] = trial.train(
+    members.models[m] = trainer.train(
         kinds > 0 ? *options.estimator[m % kinds] : fallback,
         options.bootstrap ? bootstrap<T>(data, split.training, generators[m]) : split.training,
         generators[m]);
-    members.errors[m] = mean_squared_error(trial, *members.models[m], data.samples);
+    members.errors[m] = mean_squared_error(trainer, *members.models[m], data.samples);
   };
-  // All members train at once, unless someone wants a say between them.
+  // All members train at once, unless someone wants to watch them.
   constexpr double ample_work = 1e12;
   const bool watched = options.callback || options.max_time;
   const Index threads = threads_for(ample_work);
   const Index room = options.bootstrap ? most_at_once<T>(data) : threads;
   const Index at_once = watched || room < threads ? std::min(threads, room) : count;
-  report = trial.run(count, [&](Index m) {
+  report = trainer.run(count, [&](Index m) {
     if (!members.models[m])
       parallel_for(std::min(count - m, at_once), ample_work,
                    [&](Index next) { train_member(m + next); });
@@ -177,9 +177,8 @@ Members<T> train_committee(const CommitteeOptions& options, const Model& fallbac
   if (optimal) {
     Dataset held_out = data.validation ? *data.validation : data;
     if (!data.validation) held_out.samples = split.validation;
-    members.weights = best_mixture(error_products(members, held_out, trial.targets()));
+    members.weights = best_mixture(error_products(members, held_out, trainer.targets()));
   }
-  input = trial.input();
   return members;
 }
 
@@ -196,14 +195,12 @@ void CommitteeOptions::describe(Fields& fields) {
 
 template <class T>
 void CommitteeClassifier<T>::train(const Dataset& data, Start) {
-  this->adopt(
-      train_committee<T>(this->options, MlpClassifier<T>(), data, this->input_, this->report_));
+  this->adopt(train_committee<T>(this->options, MlpClassifier<T>(), data, this->report_));
 }
 
 template <class T>
 void CommitteeRegressor<T>::train(const Dataset& data, Start) {
-  this->adopt(
-      train_committee<T>(this->options, MlpRegressor<T>(), data, this->input_, this->report_));
+  this->adopt(train_committee<T>(this->options, MlpRegressor<T>(), data, this->report_));
 }
 
 template class CommitteeClassifier<float>;

@@ -15,14 +15,14 @@ constexpr bool classifies = std::is_same_v<Base, Classifier<typename Base::Scala
 template <class T>
 void write_medians(const Members<T>& members, const Table& x, Selection rows, View<T> out,
                    Workspace& scratch) {
-  const View<T> said = scratch.matrix<T>(rows.count, members.size() * out.cols);
-  members.opinions(Combination::median, x, rows, said, scratch);
+  const View<T> predicted = scratch.matrix<T>(rows.count, members.size() * out.cols);
+  members.predictions(Combination::median, x, rows, predicted, scratch);
   RunningMedian values(members.size(), scratch);
   for (Index i = 0; i < out.rows; ++i)
     for (Index j = 0; j < out.cols; ++j) {
       values.clear();
       for (Index m = 0; m < members.size(); ++m)
-        values.add(said(i, m * out.cols + j), members.weights[m]);
+        values.add(predicted(i, m * out.cols + j), members.weights[m]);
       out(i, j) = T(values.median());
     }
 }
@@ -38,6 +38,47 @@ template <class Base>
 const Members<typename Base::Scalar>& Ensemble<Base>::members() const {
   if (!members_) this->require_fitted();
   return *members_;
+}
+
+// One encoder serves all the members, so it does only what all of them ask.
+template <class Base>
+InputPolicy Ensemble<Base>::input_policy() const {
+  InputPolicy policy = supervised_inputs(this->common_options());
+  bool all_allow = !prototypes().empty();
+  for (const auto& prototype : prototypes()) {
+    const auto* model = dynamic_cast<const RowModel<T>*>(prototype.get());
+    const InputPolicy own = model ? model->input_policy() : policy;
+    all_allow &= own.missing == Missing::allow;
+    policy.clips &= own.clips;
+    policy.prefers_linear |= own.prefers_linear;
+  }
+  if (all_allow) policy.missing = Missing::allow;
+  return policy;
+}
+
+template <class Base>
+CommonOptions Ensemble<Base>::input_options() const {
+  CommonOptions options = this->common_options();
+  for (const auto& prototype : prototypes()) {
+    const CommonOptions& own = prototype->common_options();
+    if (!options.encoding) options.encoding = own.encoding;
+    if (options.categorical_features) continue;
+    options.categorical_features = own.categorical_features;
+    options.level_counts = own.level_counts;
+  }
+  return options;
+}
+
+template <class Base>
+void Ensemble<Base>::relabel(std::shared_ptr<const Encoder> encoder) {
+  Members<T> all = members();
+  for (auto& model : all.models) {
+    const auto copy = std::static_pointer_cast<RowModel<T>>(std::shared_ptr<Model>(model->clone()));
+    copy->relabel(encoder);
+    model = copy;
+  }
+  adopt(std::move(all));
+  Base::relabel(std::move(encoder));
 }
 
 template <class Base>
@@ -68,11 +109,11 @@ const std::vector<double>& Ensemble<Base>::member_errors() const {
 }
 
 template <class Base>
-Array<typename Base::Scalar> Ensemble<Base>::member_predictions(const Table& x) const {
-  this->require_features(x.cols);
+Array<typename Base::Scalar> Ensemble<Base>::member_predictions(const Table& raw) const {
+  const Table x = this->encoded(raw);
   Array<T> out = make_result<T>(x.rows, n_members() * members().columns);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
-    members().opinions(combination(), x, block, out.view().slice(block), scratch);
+    members().predictions(combination(), x, block, out.view().slice(block), scratch);
   });
   return out;
 }
@@ -117,7 +158,7 @@ template <class Base>
 void Ensemble<Base>::write_state(Record& record) const {
   Base::write_state(record);
   std::vector<Record> models;
-  for (const auto& model : members_->models) models.push_back(model->record());
+  for (const auto& model : members_->models) models.push_back(model->member_record());
   record.set("members", std::move(models));
   record.set_vector("member_weights", members_->weights);
   record.set_vector("member_errors", members_->errors);
@@ -128,8 +169,9 @@ void Ensemble<Base>::read_state(const Record& record) {
   Base::read_state(record);
   Members<T> all;
   for (const Record& saved : record.children("members")) {
-    const auto model = std::dynamic_pointer_cast<Base>(std::shared_ptr<Model>(from_record(saved)));
-    require(model && model->n_features() == this->n_features(),
+    const auto model = std::dynamic_pointer_cast<Base>(
+        std::shared_ptr<Model>(from_member_record(saved, this->encoder_)));
+    require(model && model->fitted(),
             "each of 'members' must be fitted, with the ensemble's task, type and features");
     if constexpr (classifies<Base>) {
       all.columns = this->classes_.size();

@@ -16,8 +16,8 @@ double Members<T>::work_per_row() const {
 }
 
 template <class T>
-View<T> Members<T>::opinion(Index m, Combination rule, const Table& x, Selection rows,
-                            Workspace& scratch) const {
+View<T> Members<T>::prediction(Index m, Combination rule, const Table& x, Selection rows,
+                               Workspace& scratch) const {
   const RowModel<T>& model = *models[m];
   const View<T> out = scratch.matrix<T>(rows.count, columns);
   const Workspace::Frame frame(scratch);
@@ -35,22 +35,22 @@ View<T> Members<T>::opinion(Index m, Combination rule, const Table& x, Selection
 }
 
 template <class T>
-void Members<T>::opinions(Combination rule, const Table& x, Selection rows, View<T> out,
-                          Workspace& scratch) const {
+void Members<T>::predictions(Combination rule, const Table& x, Selection rows, View<T> out,
+                             Workspace& scratch) const {
   for (Index m = 0; m < size(); ++m) {
     const Workspace::Frame frame(scratch);
-    copy(opinion(m, rule, x, rows, scratch), out.columns({m * columns, columns}));
+    copy(prediction(m, rule, x, rows, scratch), out.columns({m * columns, columns}));
   }
 }
 
 template <class T>
-void Members<T>::add_opinion(Index m, Combination rule, const Table& x, Selection rows,
-                             View<double> sums, Workspace& scratch) const {
+void Members<T>::add_prediction(Index m, Combination rule, const Table& x, Selection rows,
+                                View<double> sums, Workspace& scratch) const {
   const Workspace::Frame frame(scratch);
-  const View<T> said = opinion(m, rule, x, rows, scratch);
+  const View<T> predicted = prediction(m, rule, x, rows, scratch);
   const double weight = weights[m];
   for (Index i = 0; i < rows.count; ++i)
-    for (Index j = 0; j < columns; ++j) sums(i, j) += weight * said(i, j);
+    for (Index j = 0; j < columns; ++j) sums(i, j) += weight * predicted(i, j);
 }
 
 template <class T>
@@ -59,7 +59,7 @@ View<double> Members<T>::tally(Combination rule, const Table& x, Selection rows,
   const View<double> sums = scratch.matrix<double>(rows.count, columns);
   clear(sums);
   for (Index m = 0; m < size(); ++m)
-    if (weights[m] > 0) add_opinion(m, rule, x, rows, sums, scratch);
+    if (weights[m] > 0) add_prediction(m, rule, x, rows, sums, scratch);
   return sums;
 }
 
@@ -79,17 +79,15 @@ double RunningMedian::median() const {
 }
 
 template <class T>
-Trial<T>::Trial(const EnsembleOptions& options, const Dataset& data)
+MemberTrainer<T>::MemberTrainer(const EnsembleOptions& options, const Dataset& data)
     : options_(options), data_(data) {
-  const Moments inputs = measure(data.x, data.samples, Missing::allow);
-  input_ = options.standardize ? inputs.standardizing() : Scaling(data.x.cols);
   targets_ = classifies()
                  ? Scaling(columns())
                  : measure(data.y, data.samples, Missing::refuse, "y").standardizing_targets();
 }
 
 template <class T>
-void Trial<T>::require_suitable(const Model& prototype) const {
+void MemberTrainer<T>::require_suitable(const Model& prototype) const {
   require(prototype.dtype() == dtype_of<T>, "estimator must compute in ", dtype_name(dtype_of<T>),
           ", as the ensemble does; got a ", prototype.kind(), " in ",
           dtype_name(prototype.dtype()));
@@ -100,23 +98,32 @@ void Trial<T>::require_suitable(const Model& prototype) const {
 }
 
 template <class T>
-std::shared_ptr<const RowModel<T>> Trial<T>::train(const Model& prototype, Samples samples,
-                                                   Random& random) const {
+std::shared_ptr<const RowModel<T>> MemberTrainer<T>::train(const Model& prototype, Samples samples,
+                                                           Random& random) const {
   const auto member =
       std::static_pointer_cast<RowModel<T>>(std::shared_ptr<Model>(prototype.clone()));
   member->feature_names.clear();
-  member->common_options().random_state = std::int64_t(random.bits() >> 33);
-  member->common_options().standardize &= options_.standardize;
+  Record inherited;
+  inherited.set_integer("random_state", std::int64_t(random.bits() >> 33));
+  if (!options_.standardize) inherited.set_flag("standardize", false);
+  member->configure(inherited);
+  CommonOptions& common = member->common_options();
+  if (options_.encoding) common.encoding = options_.encoding;
+  if (options_.categorical_features) common.categorical_features = options_.categorical_features;
+  if (options_.n_threads) common.n_threads = options_.n_threads;
   if (IterativeOptions* iterative = member->iterative_options()) {
     iterative->warm_start = false;
     iterative->callback = nullptr;
   }
-  member->fit_dataset({data_.x, data_.y, std::move(samples), data_.classes, data_.validation});
+  Dataset rows = data_;
+  rows.samples = std::move(samples);
+  member->fit_dataset(rows);
   return member;
 }
 
 template <class T>
-void Trial<T>::errors(const RowModel<T>& member, Selection rows, T* out, Workspace& scratch) const {
+void MemberTrainer<T>::errors(const RowModel<T>& member, Selection rows, T* out,
+                              Workspace& scratch) const {
   if (classifies()) {
     int* codes = scratch.take<int>(rows.count);
     member.choose(data_.x, rows, codes, scratch);
@@ -135,7 +142,7 @@ void Trial<T>::errors(const RowModel<T>& member, Selection rows, T* out, Workspa
 }
 
 template <class T>
-Report Trial<T>::run(Index count, const std::function<Pass(Index)>& round) const {
+Report MemberTrainer<T>::run(Index count, const std::function<Pass(Index)>& round) const {
   IterativeOptions limits;
   limits.max_time = options_.max_time;
   limits.callback = options_.callback;
@@ -152,7 +159,7 @@ Report Trial<T>::run(Index count, const std::function<Pass(Index)>& round) const
 
 template struct Members<float>;
 template struct Members<double>;
-template class Trial<float>;
-template class Trial<double>;
+template class MemberTrainer<float>;
+template class MemberTrainer<double>;
 
 }  // namespace ncfast

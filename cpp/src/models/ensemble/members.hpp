@@ -1,4 +1,4 @@
-// The members of a committee or a boosted ensemble: making them, judging them and hearing them.
+// The members of a committee or a boosted ensemble: their training, errors and predictions.
 #pragma once
 
 #include <ncfast/ensemble.hpp>
@@ -20,16 +20,16 @@ struct Members {
   Index size() const { return length(models); }
   double work_per_row() const;
 
-  /// What member `m` says of the rows, as a padded (rows, columns).
-  View<T> opinion(Index m, Combination rule, const Table& x, Selection rows,
-                  Workspace& scratch) const;
+  /// Member `m`'s prediction for the rows, as a padded (rows, columns).
+  View<T> prediction(Index m, Combination rule, const Table& x, Selection rows,
+                     Workspace& scratch) const;
   /// Those of all members, into `out` (rows, members * columns).
-  void opinions(Combination rule, const Table& x, Selection rows, View<T> out,
-                Workspace& scratch) const;
-  /// Adds member `m`'s weighted opinion to `sums` (rows, columns).
-  void add_opinion(Index m, Combination rule, const Table& x, Selection rows, View<double> sums,
+  void predictions(Combination rule, const Table& x, Selection rows, View<T> out,
                    Workspace& scratch) const;
-  /// The sum of all the weighted opinions.
+  /// Adds member `m`'s weighted prediction to `sums` (rows, columns).
+  void add_prediction(Index m, Combination rule, const Table& x, Selection rows, View<double> sums,
+                      Workspace& scratch) const;
+  /// The sum of all the weighted predictions.
   View<double> tally(Combination rule, const Table& x, Selection rows, Workspace& scratch) const;
 };
 
@@ -39,7 +39,10 @@ class RunningMedian {
  public:
   RunningMedian(Index capacity, Workspace& scratch) : sorted_(scratch.take<Entry>(capacity)) {}
 
-  void clear() { size_ = 0, total_ = 0; }
+  void clear() {
+    size_ = 0;
+    total_ = 0;
+  }
   void add(double value, double weight);
   double median() const;
 
@@ -53,14 +56,12 @@ class RunningMedian {
   double total_ = 0;
 };
 
-/// What every member is trained on and judged by. Keeps references to its arguments.
+/// What every member is trained on and scored by. Keeps references to its arguments.
 template <class T>
-class Trial {
+class MemberTrainer {
  public:
-  /// Checks the data. Gaps are left for the members to mask or refuse.
-  Trial(const EnsembleOptions& options, const Dataset& data);
+  MemberTrainer(const EnsembleOptions& options, const Dataset& data);
 
-  const Scaling& input() const { return input_; }
   const Scaling& targets() const { return targets_; }
   bool classifies() const { return data_.classes.size() > 0; }
   Index columns() const { return classifies() ? data_.classes.size() : data_.y.cols; }
@@ -78,12 +79,12 @@ class Trial {
  private:
   const EnsembleOptions& options_;
   const Dataset& data_;
-  Scaling input_, targets_;
+  Scaling targets_;
 };
 
 extern template struct Members<float>;
 extern template struct Members<double>;
-extern template class Trial<float>;
-extern template class Trial<double>;
+extern template class MemberTrainer<float>;
+extern template class MemberTrainer<double>;
 
 }  // namespace ncfast

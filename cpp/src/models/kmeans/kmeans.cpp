@@ -131,7 +131,7 @@ void KMeans<T>::adopt(const Array<double>& centers, const Array<int>& labels, do
   next.inertia = inertia;
   state_ = std::make_shared<const KMeansState<T>>(std::move(next));
   this->options.n_clusters = centers.rows();
-  this->input_ = scaling;
+  this->set_plain_inputs(scaling);
   this->report_ = {};
 }
 

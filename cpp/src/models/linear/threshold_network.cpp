@@ -193,7 +193,7 @@ void ThresholdNetwork<T>::set_layers(const std::vector<ThresholdLayer>& layers) 
   for (Index l = 0; l < length(layers); ++l)
     next.layers.push_back(
         as_affine(layers[l], l == 0 ? layers[0].weights.rows() : layers[l - 1].weights.cols(), l));
-  this->input_ = Scaling(next.layers.front().inputs());
+  this->set_plain_inputs(Scaling(next.layers.front().inputs()));
   this->n_outputs_ = next.layers.back().units();
   state_ = std::make_shared<const State>(std::move(next));
 }

@@ -112,7 +112,8 @@ void GaussianMixture<T>::set_parameters(const MixtureParameters& raw, const Repo
     options.n_components = raw.means.rows();
     options.candidate_sizes.clear();
     options.covariance_type = raw.covariance_type;
-    this->input_ = mixture_scaling(moments_of(scaled(raw, Scaling(raw.means.cols()))), options);
+    this->set_plain_inputs(
+        mixture_scaling(moments_of(scaled(raw, Scaling(raw.means.cols()))), options));
     this->report_ = report;
     MixtureState<T> next;
     next.density = {scaled(raw, this->input_), this->input_};

@@ -61,9 +61,8 @@ Hints audition(const MlpOptions& options, const Dataset& data) {
   };
   double noise[] = {1, 1};
   parallel_for(suits_lm() ? 2 : 1, 1e9, [&](Index i) {
-    Scaling input;
     Report report;
-    train_mlp<T>(trials[i], sample, Start::fresh, 0, nullptr, input, report);
+    train_mlp<T>(trials[i], sample, Start::fresh, 0, nullptr, report);
     const std::vector<double> losses = report.validation_loss_curve.values();
     noise[i] =
         std::min(1.0, 2 * *std::min_element(losses.begin(), losses.end()) / double(data.y.cols));

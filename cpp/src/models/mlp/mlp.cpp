@@ -127,8 +127,8 @@ void Mlp<Base>::set_weights(const std::vector<Array<double>>& coefs,
 }
 
 template <class Base>
-std::vector<Array<typename Base::Scalar>> Mlp<Base>::activations(const Table& x) const {
-  this->require_features(x.cols);
+std::vector<Array<typename Base::Scalar>> Mlp<Base>::activations(const Table& raw) const {
+  const Table x = this->encoded(raw);
   std::vector<Array<T>> levels;
   on_threads_of(*this, double(x.rows) * work_per_row(),
                 [&] { levels = state().activations(x, this->input_); });
@@ -136,8 +136,8 @@ std::vector<Array<typename Base::Scalar>> Mlp<Base>::activations(const Table& x)
 }
 
 template <class Base>
-Array<typename Base::Scalar> Mlp<Base>::jacobian(const Table& x) const {
-  this->require_features(x.cols);
+Array<typename Base::Scalar> Mlp<Base>::jacobian(const Table& raw) const {
+  const Table x = this->encoded(raw);
   Array<T> result;
   on_threads_of(*this, 2 * double(x.rows) * work_per_row(),
                 [&] { result = state().jacobian(x, this->input_); });
@@ -156,7 +156,24 @@ void Mlp<Base>::train_network(const MlpOptions& options, const Dataset& data, St
                               Index n_codes) {
   const MlpState<T>* previous = this->fitted() ? state_.get() : nullptr;
   state_ = std::make_shared<const MlpState<T>>(
-      train_mlp<T>(options, data, start, n_codes, previous, this->input_, this->report_));
+      train_mlp<T>(options, data, start, n_codes, previous, this->report_));
+}
+
+// Whoever names the layers expects a row of weights for each column of ordinary numbers.
+template <class Base>
+InputPolicy Mlp<Base>::input_policy() const {
+  const auto& options = static_cast<const MlpOptions&>(this->common_options());
+  InputPolicy policy = supervised_inputs(options);
+  policy.prefers_linear = options.hidden_layer_sizes.has_value();
+  policy.follows = true;
+  return policy;
+}
+
+template <class Base>
+void Mlp<Base>::rescale(const Rescaling& change) {
+  MlpState<T> next = state();
+  next.rescale_inputs(change);
+  state_ = std::make_shared<const MlpState<T>>(std::move(next));
 }
 
 template <class Base>
@@ -168,7 +185,7 @@ void Mlp<Base>::write_state(Record& record) const {
 template <class Base>
 void Mlp<Base>::read_state(const Record& record) {
   Base::read_state(record);
-  state_ = std::make_shared<const MlpState<T>>(MlpState<T>::read(record, this->n_features()));
+  state_ = std::make_shared<const MlpState<T>>(MlpState<T>::read(record, this->n_inputs()));
 }
 
 template <class T>
@@ -236,15 +253,38 @@ void MlpRegressor<T>::read_state(const Record& record) {
 template <class T>
 const Report& Autoencoder<T>::fit(const Table& x, const Table& sample_weight, const Table& x_val) {
   require(x_val.rows > 0 && x_val.cols == x.cols, "X_val needs rows of ", x.cols, " features");
-  const Dataset validation{x_val, x_val, Samples(x_val.rows), {}, {}};
+  const Dataset validation{x_val, {}, Samples(x_val.rows), {}, {}};
   return this->fit_dataset(
       {x, {}, Samples(x.rows, sample_weight), {}, std::make_shared<const Dataset>(validation)});
 }
 
 template <class T>
 void Autoencoder<T>::train(const Dataset& data, Start start) {
-  this->train_network(this->options, {data.x, data.x, data.samples, {}, data.validation}, start,
-                      this->options.n_components);
+  Dataset copying = data;
+  copying.y = data.x;
+  if (data.validation) {
+    Dataset validation = *data.validation;
+    validation.y = validation.x;
+    copying.validation = std::make_shared<const Dataset>(std::move(validation));
+  }
+  this->train_network(this->options, copying, start, this->options.n_components);
+}
+
+// A wild cell must show in its reconstruction error, but would swamp the training loss.
+template <class T>
+InputPolicy Autoencoder<T>::input_policy() const {
+  InputPolicy policy = Mlp<Unsupervised<T>>::input_policy();
+  policy.clips = false;
+  policy.clips_in_training = true;
+  return policy;
+}
+
+template <class T>
+void Autoencoder<T>::decode(View<T> net, View<T> out, Workspace& scratch) const {
+  if (this->encoder().in_place()) return this->state().respond(net, out);
+  const View<T> columns = scratch.matrix<T>(net.rows, net.cols);
+  this->state().respond(net, columns);
+  this->encoder().template decode<T>(columns, out);
 }
 
 template <class T>
@@ -258,7 +298,7 @@ void Autoencoder<T>::evaluate(Output output, const Table& x, Selection rows, Vie
                               Workspace& scratch) const {
   const MlpState<T>& mlp = this->state();
   if (output == Output::values)
-    return mlp.respond(mlp.net_inputs(x, rows, this->input_, scratch), out);
+    return decode(mlp.net_inputs(x, rows, this->input_, scratch), out, scratch);
   const Index code = mlp.structure.code_level;
   copy(mlp.run(x, rows, this->input_, scratch, Purpose::prediction, code).values(code), out);
 }
@@ -275,20 +315,20 @@ Array<T> Autoencoder<T>::inverse_transform(const Table& codes) const {
     const Trace<T> trace = mlp.network.trace(block.count, Purpose::prediction, scratch);
     gather(codes, block, unscaled, trace.values(code));
     mlp.network.forward(mlp.parameters.data(), trace, Range{code, mlp.network.depth() - code});
-    mlp.respond(trace.output(), out.view().slice(block));
+    decode(trace.output(), out.view().slice(block), scratch);
   });
   return out;
 }
 
 template <class T>
-double Autoencoder<T>::score(const Table& x, const Table& sample_weight) const {
-  require_cells(x, "X");
-  this->require_features(x.cols);
+double Autoencoder<T>::score(const Table& raw, const Table& sample_weight) const {
+  require_cells(raw, "X");
+  const Table x = this->encoded(raw);
   const Samples samples(x.rows, sample_weight);
   const Scaling unscaled(x.cols);
   const auto compare = [&](Selection rows, Workspace& scratch) {
     const View<T> copies = scratch.matrix<T>(rows.count, x.cols);
-    evaluate(Output::values, x, rows, copies, scratch);
+    this->state().respond(this->state().net_inputs(x, rows, this->input_, scratch), copies);
     return Compared{gather<double>(x, rows, unscaled, scratch), copies, Range{0, rows.count}};
   };
   const double work = this->work_per_row();
@@ -301,7 +341,7 @@ double Autoencoder<T>::score(const Table& x, const Table& sample_weight) const {
 template <class T>
 void Autoencoder<T>::read_state(const Record& record) {
   Mlp<Unsupervised<T>>::read_state(record);
-  require(this->structure().code_level > 0 && this->state().n_outputs() == this->n_features(),
+  require(this->structure().code_level > 0 && this->state().n_outputs() == this->n_inputs(),
           "the network is not an autoencoder");
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/encoded.hpp"
 #include "data/folding.hpp"
 #include "io/sizes.hpp"
 #include "kernels/units.hpp"
@@ -107,13 +108,15 @@ void MlpState<T>::set_raw_layer(Index l, Array<double> raw, const Scaling& input
 }
 
 template <class T>
-void MlpState<T>::rescale(const Scaling& old_input, const Scaling& new_input,
-                          const Scaling& new_targets) {
-  change_inputs(whole(network.layer(0), parameters.data()), old_input, new_input,
-                most_streaming_growth);
+void MlpState<T>::rescale_inputs(const Rescaling& change) {
+  change_inputs(whole(network.layer(0), parameters.data()), change.weights_from, change.to);
+}
+
+template <class T>
+void MlpState<T>::rescale_targets(const Scaling& to) {
   change_outputs(whole(network.last(), parameters.data()), structure.output_activation, targets,
-                 new_targets);
-  targets = new_targets;
+                 to);
+  targets = to;
 }
 
 template <class T>
@@ -135,21 +138,23 @@ std::vector<Array<T>> MlpState<T>::activations(const Table& x, const Scaling& in
 // One backward pass for each output, started from that output's derivative by the net inputs.
 template <class T>
 Array<T> MlpState<T>::jacobian(const Table& x, const Scaling& input) const {
-  const Index outputs = n_outputs(), features = x.cols;
+  const Index outputs = n_outputs(), features = raw_view(x).cols;
   Array<T> result = make_result<T>(x.rows, outputs * features);
   const double work = network.work_per_row() * double(outputs + 1);
   for_blocks(x.rows, work, [&](Range block, Workspace& scratch) {
     const Trace<T> trace = run(x, block, input, scratch, Purpose::training);
     const OutputSlopes<T> slopes(structure.output_activation, trace.output(), scratch);
-    const View<T> by_input = scratch.matrix<T>(block.count, features);
+    const View<T> by_input = scratch.matrix<T>(block.count, x.cols);
     for (Index k = 0; k < outputs; ++k) {
       slopes.derivative(k, trace.output());
       network.backward(parameters.data(), trace);
       network.input_deltas(parameters.data(), trace, by_input);
-      for (Index i = 0; i < block.count; ++i)
-        for (Index j = 0; j < features; ++j)
-          result(block.first + i, k * features + j) =
-              T(by_input(i, j) * targets.scale()[k] * input.inverse_scale()[j]);
+      for (Index i = 0; i < block.count; ++i) {
+        const auto in_raw_units = [&](Index j) {
+          return by_input(i, j) * targets.scale()[k] * input.inverse_scale()[j];
+        };
+        chain_to_features(x, block.first + i, in_raw_units, &result(block.first + i, k * features));
+      }
     }
   });
   return result;
@@ -198,8 +203,7 @@ void MlpState<T>::write(Record& record) const {
   record.set_number("dropout", structure.dropout);
   targets.write(record, "target");
   parameters.write(record);
-  if (!seen_inputs.mean.empty()) record.set_child("seen_inputs", seen_inputs.record());
-  if (!seen_targets.mean.empty()) record.set_child("seen_targets", seen_targets.record());
+  if (!seen_targets.empty()) record.set_child("seen_targets", seen_targets.record());
 }
 
 template <class T>
@@ -222,10 +226,8 @@ MlpState<T> MlpState<T>::read(const Record& record, Index n_features) {
                      listed ? activations : std::vector<Activation>()};
   state.targets = Scaling::read(record, "target", sizes.back());
   state.parameters = Parameters<T>::read(record, state.build());
-  if (record.has("seen_inputs"))
-    state.seen_inputs = Moments::read(record.child("seen_inputs"), n_features);
   if (record.has("seen_targets"))
-    state.seen_targets = Moments::read(record.child("seen_targets"), sizes.back());
+    state.seen_targets = RunningMoments::read(record.child("seen_targets"), sizes.back());
   return state;
 }
 

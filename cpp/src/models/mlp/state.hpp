@@ -3,7 +3,7 @@
 
 #include <ncfast/mlp.hpp>
 
-#include "data/moments.hpp"
+#include "data/running_moments.hpp"
 #include "nn/network.hpp"
 #include "train/parameters.hpp"
 
@@ -17,8 +17,7 @@ class MlpState {
   Parameters<T> parameters;
   /// From the output units' values to targets, or to a classifier's zeros and ones.
   Scaling targets;
-  /// Running statistics, while a stream of `partial_fit` calls is warming up; otherwise empty.
-  Moments seen_inputs, seen_targets;
+  RunningMoments seen_targets;  ///< Of a regressor.
 
   /// Makes `network` from `structure`, and returns the layout of its parameters.
   Layout<T> build(const std::vector<double>& layer_rates = {});
@@ -38,8 +37,9 @@ class MlpState {
   /// A layer in the user's units, as (inputs + 1, units) with the biases last.
   Array<double> raw_layer(Index l, const Scaling& input) const;
   void set_raw_layer(Index l, Array<double> raw, const Scaling& input);
-  /// Changes the weights so that new scalings give the same function.
-  void rescale(const Scaling& old_input, const Scaling& new_input, const Scaling& new_targets);
+  /// These change the weights so that a new scaling gives the same function.
+  void rescale_inputs(const Rescaling& change);
+  void rescale_targets(const Scaling& to);
 
   std::vector<Array<T>> activations(const Table& x, const Scaling& input) const;
   Array<T> jacobian(const Table& x, const Scaling& input) const;
@@ -60,7 +60,7 @@ void write_activation(const MlpStructure& structure, Record& record);
 /// Fits a new state, or a copy of `previous`. `n_codes` makes it an autoencoder, with `data.y` = x.
 template <class T>
 MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_codes,
-                      const MlpState<T>* previous, Scaling& input, Report& report);
+                      const MlpState<T>* previous, Report& report);
 
 extern template class MlpState<float>;
 extern template class MlpState<double>;

@@ -8,6 +8,7 @@
 #include "data/by_rows.hpp"
 #include "data/classes.hpp"
 #include "data/remote.hpp"
+#include "models/common/inputs.hpp"
 #include "models/mlp/defaults.hpp"
 #include "models/mlp/objective.hpp"
 #include "train/names.hpp"
@@ -72,7 +73,14 @@ Scaling target_scaling(const MlpOptions& options, const MlpStructure& structure,
   if (data.classes.size() > 0) return stretching(std::vector<Interval>(units, {0, 1}), wanted);
   // Under the log loss, targets are probabilities and stay as they are.
   if (!options.standardize || structure.loss == Loss::log_loss) return Scaling(units);
-  if (output == Activation::identity) return moments.standardizing_targets();
+  if (output == Activation::identity) {
+    const Scaling own = moments.standardizing_targets();
+    if (structure.code_level == 0) return own;
+    std::vector<double> scale = data.scaling().scale();  // A rare level must not dominate the loss.
+    for (Index j = 0; j < units; ++j)
+      if (!moments.varies(j)) scale[j] = own.scale()[j];
+    return Scaling(own.mean(), std::move(scale));
+  }
   if (output == Activation::exp) {
     std::vector<double> scale = moments.mean;
     for (double& size : scale) size = size > 1e-150 ? size : 1;
@@ -107,32 +115,28 @@ void spread_out(const Network<T>& network, Parameters<T>& parameters) {
       for (Index j = 0; j < matrix.cols; ++j) matrix(i, j) *= T(growth);
 }
 
-// Sets the scalings of a new state, or moves those of a stream that is still warming up.
+// Sets the target scaling of a new state, or moves that of a stream.
 template <class T>
-void follow_data(const MlpOptions& options, const Dataset& data, Start start, bool resuming,
-                 MlpState<T>& state, Scaling& input) {
-  const Moments inputs = measure(data.x, data.samples);
-  const Moments targets = data.classes.size() > 0 ? Moments{}
-                          : state.structure.code_level > 0
-                              ? inputs
-                              : measure(data.y, data.samples, Missing::refuse, "y");
+void follow_targets(const MlpOptions& options, const Dataset& data, Start start, bool resuming,
+                    MlpState<T>& state) {
+  const bool copies = state.structure.code_level > 0,
+             regresses = !copies && data.classes.size() == 0;
+  bool moves = !resuming || (copies && data.inputs->moved);
+  if (regresses) {
+    if (resuming && state.seen_targets.empty()) state.seen_targets = RunningMoments(state.targets);
+    moves |= state.seen_targets.add(measure(data.y, data.samples, Missing::refuse, "y"), start);
+  }
   require_reachable_targets(state.structure, data);
-  if (resuming && state.seen_inputs.mean.empty()) return;
-  state.seen_inputs.merge(inputs);
-  state.seen_targets.merge(targets);
-  const Scaling new_input =
-      options.standardize ? state.seen_inputs.standardizing() : Scaling(data.x.cols);
-  const Scaling new_targets =
-      target_scaling(options, state.structure, data, start, state.seen_targets);
+  const Activation output = state.structure.output_activation;
+  // Bounded units cannot absorb a new scaling.
+  if (!moves || (resuming && output != Activation::identity && output != Activation::exp)) return;
+  const Scaling scaling =
+      target_scaling(options, state.structure, data, start,
+                     (copies ? data.inputs->seen : state.seen_targets).adopted());
   if (resuming)
-    state.rescale(input, new_input, new_targets);
+    state.rescale_targets(scaling);
   else
-    state.targets = new_targets;
-  input = new_input;
-  const bool settled =
-      state.seen_inputs.settled() && (data.classes.size() > 0 || state.seen_targets.settled());
-  if (start != Start::partial || !options.standardize || settled)
-    state.seen_inputs = state.seen_targets = {};
+    state.targets = scaling;
 }
 
 // Only a full-batch solver is made of sums over all the rows.
@@ -149,7 +153,8 @@ void suit_remote_rows(MlpOptions& options, const Samples& samples) {
 
 template <class T>
 MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_codes,
-                      const MlpState<T>* previous, Scaling& input, Report& report) {
+                      const MlpState<T>* previous, Report& report) {
+  const Scaling& input = data.scaling();
   require(!options.balance_classes || start != Start::partial,
           "partial_fit cannot know the class sizes that class_weight='balanced' needs");
   if (data.samples.remote()) suit_remote_rows(options, data.samples);
@@ -179,7 +184,7 @@ MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_cod
     state.parameters.layout = std::move(layout);
   else
     state.parameters = Parameters<T>(std::move(layout), options.random_state);
-  follow_data(options, data, start, previous != nullptr, state, input);
+  follow_targets(options, data, start, previous != nullptr, state);
 
   if (options.shuffle && uses_minibatches(plan.recipe.solver)) data = ready_to_shuffle(data);
   if (options.balance_classes) data.samples = balanced<T>(data);
@@ -204,8 +209,8 @@ MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_cod
 }
 
 template MlpState<float> train_mlp(MlpOptions, Dataset, Start, Index, const MlpState<float>*,
-                                   Scaling&, Report&);
+                                   Report&);
 template MlpState<double> train_mlp(MlpOptions, Dataset, Start, Index, const MlpState<double>*,
-                                    Scaling&, Report&);
+                                    Report&);
 
 }  // namespace ncfast

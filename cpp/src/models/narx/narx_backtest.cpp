@@ -15,45 +15,52 @@ Samples some_steps(const std::vector<Range>& stretches, Index most) {
   return steps.subset(draw_rows(steps, most, fixed));
 }
 
-// A fit on early steps, judged on the block that follows them.
+// A fit on early steps, scored on the block that follows them.
 template <class T>
 class Backtest {
  public:
   /// Cuts the last `share` off `stretches` as that block.
   Backtest(const NarxState<T>& state, const Array<T>& tape, std::vector<Range>& stretches,
-           double share, const NarxOptions& options)
+           double share, const NarxOptions& options, const NarxPlan& plan)
       : state_(state),
-        judge_(bounded(tape, cut_ends(stretches, share), options)),
+        plan_(plan),
+        validation_(bounded(tape, cut_ends(stretches, share), options)),
         training_(bounded(tape, stretches, options)),
         linear_(fit_linear(state.structure, tape, training_.samples())) {}
 
-  double judged_steps() const { return double(judge_.samples().size()); }
+  double validation_steps() const { return double(validation_.samples().size()); }
 
-  /// Hidden units grow when their pull on the loss exceeds alpha. Noise alone pulls about this
-  /// hard.
-  double pull_of_noise() const {
+  /// Hidden units grow when the loss's gradient by their weights exceeds alpha. Noise alone gives
+  /// about this much.
+  double noise_gradient() const {
     Parameters<T> p = state_.parameters;
-    state_.initialise(linear_, {}, p, T(0));
+    state_.initialise(linear_, {}, T(0), p);
     return std::sqrt(2 * training_.mean_loss(p.data()) * double(training_.samples().size()));
   }
 
-  double loss(const NarxOptions& trial, const Recipe& recipe) const {
-    const auto start = [&](Parameters<T>& p) { state_.initialise(linear_, trial.init_range, p); };
+  double loss(const NarxOptions& trial) const {
+    SolverDefaults defaults = plan_.solver;
+    defaults.max_iter = plan_.backtest->max_iter;
+    const auto start = [&](Parameters<T>& p) {
+      state_.initialise(linear_, trial.init_range, T(plan_.outgoing_gain), p);
+    };
     Parameters<T> parameters = state_.parameters;
     Report report;
-    minimise({training_, nullptr, start}, trial, recipe, Start::fresh, parameters, report);
-    return judge_.mean_loss(parameters.data());
+    minimise({training_, nullptr, start}, trial, defaults, Start::fresh, parameters, report);
+    return validation_.mean_loss(parameters.data());
   }
 
  private:
   NarxObjective<T> bounded(const Array<T>& tape, const std::vector<Range>& stretches,
                            const NarxOptions& options) const {
-    const Index most = std::max<Index>(2000, 4 * state_.parameters.layout.count());
+    const Index most = std::max(plan_.backtest->most_steps, plan_.backtest->steps_per_weight *
+                                                                state_.parameters.layout.count());
     return {state_, tape, stretches, some_steps(stretches, most), options};
   }
 
   const NarxState<T>& state_;
-  NarxObjective<T> judge_, training_;
+  const NarxPlan& plan_;
+  NarxObjective<T> validation_, training_;
   Array<double> linear_;
 };
 
@@ -65,43 +72,46 @@ class Backtest {
 // walk.
 template <class T>
 double choose_alpha(const NarxState<T>& state, const Array<T>& tape, std::vector<Range> stretches,
-                    NarxOptions trial, Recipe recipe) {
-  const Backtest<T> last(state, tape, stretches, 1.0 / 4, trial);
-  const Backtest<T> earlier(state, tape, stretches, 1.0 / 3, trial);
-  const double pull = last.pull_of_noise(), silencing = std::max(100 * pull, 1.0);
-  if (earlier.judged_steps() < 10) return silencing;
-  const std::initializer_list<double> factors{0.3, 0.1, 0.03, 3e-3, 1e-4, 1e-6};
-  recipe.max_iter = recipe.max_iter * 2 / 5;
+                    NarxOptions trial, const NarxPlan& plan) {
+  const BacktestPlan& rules = *plan.backtest;
+  const Backtest<T> last(state, tape, stretches, rules.last_share, trial, plan);
+  const Backtest<T> earlier(state, tape, stretches, rules.earlier_share, trial, plan);
+  const double noise = last.noise_gradient(),
+               linear_alpha = std::max(rules.linear_decay * noise, 1.0);
+  if (earlier.validation_steps() < double(rules.least_validation_steps)) return linear_alpha;
   trial.max_iter = trial.n_init = std::nullopt;
   trial.callback = nullptr;
-  if (trial.max_time) *trial.max_time /= 2.0 * double(factors.size() + 1);
+  if (trial.max_time) *trial.max_time /= 2.0 * double(rules.decays.size() + 1);
 
-  trial.alpha = silencing;
-  const double linear_last = last.loss(trial, recipe), linear_earlier = earlier.loss(trial, recipe);
-  // A win may be luck on few judged steps, or owed to a linear model with few steps for a weight.
+  trial.alpha = linear_alpha;
+  const double linear_last = last.loss(trial), linear_earlier = earlier.loss(trial);
+  // A win may be luck on few validation steps, or owed to a linear model with few steps for a
+  // weight.
   const double crowding = double(state.linear.rows + 1) / double(count_steps(stretches));
-  const double margin = 0.5 * (1 / std::sqrt(last.judged_steps()) + crowding);
-  double best = silencing, lowest = linear_last;
-  for (const double factor : factors) {
-    trial.alpha = factor * pull;
-    const double loss = last.loss(trial, recipe);
+  const double margin = rules.margin * (1 / std::sqrt(last.validation_steps()) + crowding);
+  double best = linear_alpha, lowest = linear_last;
+  for (const double factor : rules.decays) {
+    trial.alpha = factor * noise;
+    const double loss = last.loss(trial);
     if (loss < (1 - margin) * lowest) {
-      const double ratio = earlier.loss(trial, recipe) / linear_earlier;
-      if (ratio < 1.01 && (ratio + loss / linear_last) / 2 < 1 - margin)
-        lowest = loss, best = *trial.alpha;
+      const double ratio = earlier.loss(trial) / linear_earlier;
+      if (ratio < rules.earlier_slack && (ratio + loss / linear_last) / 2 < 1 - margin) {
+        lowest = loss;
+        best = *trial.alpha;
+      }
     }
-    if (loss > 1.5 * lowest) break;
+    if (loss > rules.give_up * lowest) break;
   }
   return best;
 }
 
 template <class T>
 bool runs_away(const NarxState<T>& state, const Array<T>& tape, const std::vector<Range>& stretches,
-               const Array<double>& least_squares) {
+               const Array<double>& least_squares, const StabilityTest& test) {
   constexpr std::uint64_t noise_seed = 1;
   Parameters<T> linear = state.parameters;
-  state.initialise(least_squares, {}, linear, T(0));
-  const Samples starts = some_steps(stretches, 256);
+  state.initialise(least_squares, {}, T(0), linear);
+  const Samples starts = some_steps(stretches, test.starts);
   NarxOptions trial;
   const auto loss = [&](const Parameters<T>& p) {
     const NarxObjective<T> runs(state, tape, stretches, starts, trial);
@@ -109,17 +119,17 @@ bool runs_away(const NarxState<T>& state, const Array<T>& tape, const std::vecto
   };
   trial.input_noise =
       std::sqrt(2 * loss(linear) / double(starts.size() * state.structure.n_series));
-  trial.horizon = 50;
-  return !(loss(state.parameters) <= 100 * loss(linear));
+  trial.horizon = test.horizon;
+  return !(loss(state.parameters) <= test.tolerated * loss(linear));
 }
 
 template bool runs_away(const NarxState<float>&, const Array<float>&, const std::vector<Range>&,
-                        const Array<double>&);
+                        const Array<double>&, const StabilityTest&);
 template bool runs_away(const NarxState<double>&, const Array<double>&, const std::vector<Range>&,
-                        const Array<double>&);
+                        const Array<double>&, const StabilityTest&);
 template double choose_alpha(const NarxState<float>&, const Array<float>&, std::vector<Range>,
-                             NarxOptions, Recipe);
+                             NarxOptions, const NarxPlan&);
 template double choose_alpha(const NarxState<double>&, const Array<double>&, std::vector<Range>,
-                             NarxOptions, Recipe);
+                             NarxOptions, const NarxPlan&);
 
 }  // namespace ncfast

@@ -8,6 +8,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "linalg/linalg.hpp"
+#include "models/narx/plan.hpp"
 
 namespace ncfast {
 namespace {
@@ -37,7 +38,7 @@ Products sum_products(const NarxStructure& structure, const Array<T>& tape, cons
   const Index inputs = structure.n_inputs(), size = 1 + inputs + structure.n_series;
   require_memory(16.0 * double(size) * double(size), "the linear path", "use fewer lags");
   Random fixed;
-  const RowIds chosen = draw_rows(steps, 20000 + 20 * inputs, fixed);
+  const RowIds chosen = draw_rows(steps, least_squares_steps(inputs), fixed);
   const DelayLines delays(structure);
   PaddedMatrix<double> gram(size, size);
   walk_blocks({0, length(chosen)}, 256, [&](Range block, Workspace& scratch) {
@@ -87,9 +88,8 @@ void choose_lags(const NarxOptions& options, const Tape<T>& tape, NarxStructure&
   std::vector<Index> lengths;
   for (const Range recording : tape.recordings) lengths.push_back(recording.count);
   std::sort(lengths.begin(), lengths.end());
-  const Index steps = tape.values.rows(), channels = tape.values.cols();
-  const Index most = std::max<Index>(1, std::min({Index{32}, lengths[lengths.size() / 2] / 4,
-                                                  steps / (4 * channels), 200 / channels}));
+  const auto [least, most] =
+      plan_lags(tape.values.rows(), lengths[lengths.size() / 2], tape.values.cols());
   set_order(most);
   require(structure.n_inputs() > 0,
           "lags must not be empty, unless exog and exog_lags give inputs");
@@ -102,15 +102,17 @@ void choose_lags(const NarxOptions& options, const Tape<T>& tape, NarxStructure&
       sum_products(structure, tape.values, steps_of(tape.predictable(structure.reach())));
   Index best = 0;
   double lowest = std::numeric_limits<double>::infinity();
-  // A linear model may see no use in lags that a network needs, so there are at least two.
-  for (Index order = 2; order <= most; ++order) {
+  for (Index order = least; order <= most; ++order) {
     std::vector<Index> columns{0};
     for (Index j = 0; j < delays.size() + structure.n_series; ++j)
       if (j >= delays.size() || delays.lag(j) <= order ||
           (delays.channel(j) < structure.n_series ? options.lags : options.exog_lags))
         columns.push_back(1 + j);
     const double criterion = akaike(products, columns, structure.n_series);
-    if (criterion < lowest) lowest = criterion, best = order;
+    if (criterion < lowest) {
+      lowest = criterion;
+      best = order;
+    }
   }
   set_order(best);
 }

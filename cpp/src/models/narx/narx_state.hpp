@@ -36,8 +36,8 @@ class NarxState {
 
   /// Starts `p` at the model that `fit_linear` gave, with the hidden units' outgoing weights times
   /// `gain`.
-  void initialise(const Array<double>& least_squares, Auto<double> range, Parameters<T>& p,
-                  T gain = T(0.1)) const {
+  void initialise(const Array<double>& least_squares, Auto<double> range, T gain,
+                  Parameters<T>& p) const {
     network.initialise(p.data(), p.random, range);
     const RowLayer<T>& last = network.last();
     const View<T> outgoing = p[last.weights];

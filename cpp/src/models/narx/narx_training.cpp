@@ -1,6 +1,5 @@
-// From options and recordings to a trained NarxState: scaling, defaults, start and solver.
+// From options and recordings to a trained NarxState: a plan, and then the shared fit.
 #include <algorithm>
-#include <cmath>
 
 #include "base/errors.hpp"
 #include "data/moments.hpp"
@@ -29,20 +28,57 @@ Scaling channel_scaling(const std::vector<Recording>& recordings) {
   return Scaling(std::move(mean), std::move(scale));
 }
 
-Recipe plan(const NarxOptions& options, double steps, double weights, Index n_series) {
-  const double residuals = steps * double(options.horizon * n_series);
-  const bool noisy = options.dropout > 0 || options.input_noise > 0;
-  const bool small = (residuals + weights) * weights * weights <= 2e9;
-  Recipe recipe;
-  recipe.solver = options.solver.value_or(noisy   ? Solver::adam
-                                          : small ? Solver::lm
-                                                  : Solver::lbfgs);
-  const double passes = std::clamp(1e10 / (residuals * weights), 20.0, 200.0);
-  recipe.max_iter = recipe.solver == Solver::lm
-                        ? 100
-                        : Index(uses_minibatches(recipe.solver) ? passes : 5 * passes);
-  recipe.clip_norm = options.horizon > 1 ? 1 : 0;
-  return recipe;
+// The channels and lags, which a warm start keeps where they are left open.
+template <class T>
+NarxStructure with_lags(NarxOptions options, const Tape<T>& tape, NarxStructure structure,
+                        bool resuming) {
+  if (resuming && !options.lags) options.lags = structure.lags;
+  if (resuming && !options.exog_lags) options.exog_lags = structure.exog_lags;
+  choose_lags(options, tape, structure);
+  return structure;
+}
+
+// A state of this structure, with the weights of `previous` or else with room for them.
+template <class T>
+NarxState<T> make_state(const NarxOptions& options, const NarxStructure& structure,
+                        const Tape<T>& tape, const NarxState<T>* previous) {
+  NarxState<T> state;
+  state.structure = structure;
+  const Layout<T> layout =
+      state.build(options.layer_learning_rates.value_or(std::vector<double>()));
+  state.parameters = previous ? previous->parameters : Parameters<T>(layout, options.random_state);
+  state.parameters.layout = layout;
+  state.delays = DelayLines(structure);
+  const Range last = tape.recordings.back();
+  const Index kept = std::min(last.count, structure.reach());
+  state.last_steps = Array<T>(tape.values.view().slice({last.end() - kept, kept}));
+  return state;
+}
+
+template <class T>
+struct HeldOut {
+  Tape<T> own_tape;  ///< Empty unless the user gave recordings.
+  std::vector<Range> stretches;
+};
+
+// The user's `validation` recordings or, for early stopping, the ends of the `training` stretches.
+template <class T>
+HeldOut<T> hold_out_steps(const NarxOptions& options, const NarxStructure& structure,
+                          const std::vector<Recording>& validation, const Scaling& channels,
+                          std::vector<Range>& training) {
+  HeldOut<T> held;
+  if (!validation.empty()) {
+    require_shapes(validation, structure.n_series, structure.n_exog, "_val");
+    held.own_tape = make_tape<T>(validation, channels, "_val");
+    held.stretches = held.own_tape.predictable(structure.reach());
+    require(!held.stretches.empty(), "y_val needs more steps than the longest lag, ",
+            structure.reach());
+  } else if (options.early_stopping.value_or(false)) {
+    held.stretches = cut_ends(training, options.validation_fraction);
+    require(!held.stretches.empty(),
+            "early_stopping has no steps to hold out; pass y_val or turn it off");
+  }
+  return held;
 }
 
 }  // namespace
@@ -52,80 +88,44 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
                         const std::vector<Recording>& validation, const NarxState<T>* previous,
                         Scaling& channels, Report& report) {
   require(!recordings.empty(), "y holds no recordings");
-  NarxState<T> state = previous ? *previous : NarxState<T>();
-  NarxStructure& shape = state.structure;
-  if (!previous) {
-    shape.n_series = recordings[0].y.cols;
-    shape.n_exog = recordings[0].exog.cols;
-  }
+  const NarxStructure* fitted = previous ? &previous->structure : nullptr;
+  NarxStructure shape =
+      fitted ? *fitted : NarxStructure{recordings[0].y.cols, recordings[0].exog.cols, {}, {}, {}};
   require_shapes(recordings, shape.n_series, shape.n_exog);
   if (!previous)
     channels =
         options.standardize ? channel_scaling(recordings) : Scaling(shape.n_series + shape.n_exog);
   const Tape<T> tape = make_tape<T>(recordings, channels);
-
-  NarxOptions settled = options;
-  if (previous && !options.lags) settled.lags = shape.lags;
-  if (previous && !options.exog_lags) settled.exog_lags = shape.exog_lags;
-  choose_lags(settled, tape, shape);
+  shape = with_lags(options, tape, shape, previous != nullptr);
   std::vector<Range> stretches = tape.predictable(shape.reach());
-  const auto steps = double(count_steps(stretches));
-  if (options.hidden_layer_sizes)
-    shape.hidden_layer_sizes = *options.hidden_layer_sizes;
-  else if (!previous)
-    shape.hidden_layer_sizes = {Index(std::clamp(std::sqrt(steps) / 3, 3.0, 16.0))};
-  shape.activation = options.activation;
-  require(!previous || (shape.lags == previous->structure.lags &&
-                        shape.exog_lags == previous->structure.exog_lags &&
-                        shape.hidden_layer_sizes == previous->structure.hidden_layer_sizes &&
-                        shape.activation == previous->structure.activation),
-          "a fit that goes on from an earlier one needs the same lags, layer sizes and activation");
-  Layout<T> layout = state.build(options.layer_learning_rates.value_or(std::vector<double>()));
-  if (previous)
-    state.parameters.layout = std::move(layout);
-  else
-    state.parameters = Parameters<T>(std::move(layout), options.random_state);
-  state.delays = DelayLines(shape);
-  const Range last = tape.recordings.back();
-  const Index kept = std::min(last.count, shape.reach());
-  state.last_steps = Array<T>(tape.values.view().slice({last.end() - kept, kept}));
 
-  Tape<T> own_validation;
-  std::vector<Range> held_out;
-  if (!validation.empty()) {
-    require_shapes(validation, shape.n_series, shape.n_exog, "_val");
-    own_validation = make_tape<T>(validation, channels, "_val");
-    held_out = own_validation.predictable(shape.reach());
-    require(!held_out.empty(), "y_val needs more steps than the longest lag, ", shape.reach());
-  } else if (options.early_stopping.value_or(false)) {
-    held_out = cut_ends(stretches, options.validation_fraction);
-    require(!held_out.empty(),
-            "early_stopping has no steps to hold out; pass y_val or turn it off");
-  }
+  NarxPlan plan = plan_narx(options, shape, count_steps(stretches), fitted,
+                            previous ? previous->parameters.choices.alpha : 0);
+  NarxState<T> state = make_state(options, plan.structure, tape, previous);
+  const HeldOut<T> held = hold_out_steps<T>(options, shape, validation, channels, stretches);
+  if (plan.backtest) plan.solver.alpha = choose_alpha(state, tape.values, stretches, options, plan);
+
   NarxObjective<T> training(state, tape.values, stretches, steps_of(stretches), options);
-  const NarxObjective<T> watched(state, (validation.empty() ? tape : own_validation).values,
-                                 held_out, steps_of(held_out), options);
-
-  Task<T> task{training, held_out.empty() ? nullptr : &watched, {}};
+  const NarxObjective<T> watched(state, (validation.empty() ? tape : held.own_tape).values,
+                                 held.stretches, steps_of(held.stretches), options);
+  Task<T> task{training, held.stretches.empty() ? nullptr : &watched, {}};
   Array<double> linear;
   if (!previous) {
     linear = fit_linear(shape, tape.values, training.samples());
-    task.initialise = [&](Parameters<T>& p) { state.initialise(linear, options.init_range, p); };
+    task.initialise = [&](Parameters<T>& p) {
+      state.initialise(linear, options.init_range, T(plan.outgoing_gain), p);
+    };
   }
-  Recipe recipe = plan(options, steps, double(state.parameters.layout.count()), shape.n_series);
-  const bool backtests =
-      !options.alpha && !options.evidence && state.has_hidden() && !uses_minibatches(recipe.solver);
-  if (backtests)
-    recipe.alpha = previous ? previous->parameters.choices.alpha
-                            : choose_alpha(state, tape.values, stretches, options, recipe);
-  minimise(task, options, recipe, previous ? Start::warm : Start::fresh, state.parameters, report);
+  const Start start = previous ? Start::warm : Start::fresh;
+  minimise(task, options, plan.solver, start, state.parameters, report);
 
   // Under a weak decay, hidden units and the linear path can grow large and cancel. A forecast that
   // strays from the data then saturates the units, and leaves an unstable path on its own.
-  if (backtests && !previous && !report.halted() &&
-      runs_away(state, tape.values, stretches, linear)) {
+  if (plan.stability && !report.halted() &&
+      runs_away(state, tape.values, stretches, linear, *plan.stability)) {
     training.hold_feedback();
-    minimise(task, options, recipe, Start::fresh, state.parameters, report = {});
+    report = {};
+    minimise(task, options, plan.solver, start, state.parameters, report);
   }
   return state;
 }

@@ -3,22 +3,10 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "models/sequence/objective.hpp"
-#include "train/names.hpp"
-#include "train/trainer.hpp"
+#include "models/sequence/plan.hpp"
 
 namespace ncfast {
 namespace {
-
-Solver checked_solver(const SequenceFit& fit) {
-  const Solver solver = solver_for(fit.options, fit.start, Solver::adam);
-  require(solver != Solver::lm && !fit.options.evidence,
-          "solver='lm' and alpha='evidence' need a Jacobian, which networks over sequences do not "
-          "supply; use 'adam' or 'lbfgs' with a number for alpha");
-  require(uses_minibatches(solver) || !fit.plan.truncation, "solver='",
-          name_of(solver, solver_names),
-          "' needs the exact gradient, so truncation must be None; or use 'sgd' or 'adam'");
-  return solver;
-}
 
 bool same_network(const SequenceStructure& a, const SequenceStructure& b) {
   return std::tie(a.cell, a.hidden_sizes, a.delays, a.activation, a.pooling, a.targets) ==
@@ -89,35 +77,11 @@ SpanSplit split_spans(const SequenceFit& fit, std::uint64_t seed) {
   return {whole_spans(data.x, split.training), whole_spans(data.x, split.validation)};
 }
 
-// Aims at a few thousand steps of the weights, within a bounded amount of work.
-template <class T>
-Recipe recipe_for(const SequenceFit& fit, Solver solver, const Objective<T>& objective) {
-  const Samples& samples = objective.samples();
-  const double spans = double(samples.size());
-  Recipe recipe;
-  recipe.solver = solver;
-  recipe.clip_norm = fit.options.clip_norm.value_or(0);
-  recipe.batch_size = Index(std::clamp(spans / 16, 4.0, 32.0));
-  recipe.learning_rate = 3e-3;
-  recipe.peak_learning_rate =
-      fit.plan.structure.cell.value_or(Cell::elman) == Cell::elman ? 3e-3 : 1e-2;
-  const double batches =
-      std::ceil(spans / double(fit.options.batch_size.value_or(recipe.batch_size)));
-  const double steps = batches * double(objective.steps_for(samples.rows()));
-  const double fewest = std::clamp(6e4 / steps, 5.0, 30.0);
-  const double wanted = uses_minibatches(solver) ? std::clamp(2000 / steps, fewest, 1000.0) : 300;
-  const double affordable = 1e12 / (spans * objective.work_per_sample());
-  recipe.max_iter =
-      Index(std::min(wanted, std::max(affordable, uses_minibatches(solver) ? 10.0 : 100.0)));
-  return recipe;
-}
-
 }  // namespace
 
 template <class T>
 SequenceState<T> train_sequences(const SequenceFit& fit, const SequenceState<T>* previous,
                                  Scaling& input, Report& report) {
-  const Solver solver = checked_solver(fit);
   const SequenceStructure& structure = fit.plan.structure;
   require(!previous || same_network(structure, previous->stack.structure()),
           "a fit that goes on from an earlier one needs the same layers and kind of targets");
@@ -140,8 +104,10 @@ SequenceState<T> train_sequences(const SequenceFit& fit, const SequenceState<T>*
   Task<T> task{training, validation ? &*validation : nullptr, {}};
   if (!previous)
     task.initialise = [&](Parameters<T>& p) { state.stack.initialise(p.data(), p.random); };
-  minimise(task, fit.options, recipe_for(fit, solver, training), fit.start, state.parameters,
-           report);
+  const SpanSummary spans{training.samples().size(), training.steps_for(training.samples().rows()),
+                          training.work_per_sample()};
+  minimise(task, fit.options, plan_sequence_fit(fit.options, fit.plan, fit.start, spans), fit.start,
+           state.parameters, report);
   return state;
 }
 
