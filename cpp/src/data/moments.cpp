@@ -150,12 +150,15 @@ void Moments::merge(const Moments& other) {
   }
   resolution = std::max(resolution, other.resolution);
   rows += other.rows;
+  const bool has_extremes = !low.empty() && !other.low.empty();
   for (Index j = 0; j < length(mean); ++j) {
     if (other.weight[j] == 0) continue;
     const bool varied = varies(j);
-    low[j] = weight[j] > 0 ? std::min(low[j], other.low[j]) : other.low[j];
-    high[j] = weight[j] > 0 ? std::max(high[j], other.high[j]) : other.high[j];
-    zeros[j] += other.zeros[j];
+    if (has_extremes) {
+      low[j] = weight[j] > 0 ? std::min(low[j], other.low[j]) : other.low[j];
+      high[j] = weight[j] > 0 ? std::max(high[j], other.high[j]) : other.high[j];
+      zeros[j] += other.zeros[j];
+    }
     weight[j] += other.weight[j];
     const double share = other.weight[j] / weight[j], gap = other.mean[j] - mean[j];
     mean[j] += share * gap;

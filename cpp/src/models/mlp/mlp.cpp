@@ -123,6 +123,11 @@ void Mlp<Base>::set_weights(const std::vector<Array<double>>& coefs,
   next.parameters.rate_factor = 1;
   next.parameters.validation_scores = {};
   this->report_ = {};
+  // Weights that are given count even for a column that was constant in training.
+  std::vector<Column> columns = this->encoder().columns();
+  for (Column& column : columns)
+    if (column.clip.pinned()) column.clip = {};
+  this->encoder_ = std::make_shared<const Encoder>(this->encoder().encoding(), std::move(columns));
   state_ = std::make_shared<const MlpState<T>>(std::move(next));
 }
 

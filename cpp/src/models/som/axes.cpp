@@ -14,16 +14,16 @@ namespace {
 constexpr Index most_directions = line_size<double>;
 constexpr int iterations = 8;
 
-using Column = Eigen::Map<Eigen::VectorXd, 0, Eigen::InnerStride<>>;
+using ColumnMap = Eigen::Map<Eigen::VectorXd, 0, Eigen::InnerStride<>>;
 
-Column column(PaddedMatrix<double>& matrix, Index j) {
+ColumnMap column(PaddedMatrix<double>& matrix, Index j) {
   return {&matrix(0, j), matrix.rows(), Eigen::InnerStride<>(matrix.view().stride)};
 }
 
 // Gram-Schmidt. A column that depends on the earlier ones becomes zero.
 void orthonormalise(PaddedMatrix<double>& basis) {
   for (Index j = 0; j < basis.cols(); ++j) {
-    Column next = column(basis, j);
+    ColumnMap next = column(basis, j);
     const double largest = next.cwiseAbs().maxCoeff();
     if (largest == 0) continue;
     next /= largest;
