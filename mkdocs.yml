@@ -9,6 +9,7 @@ nav:
   - gallery.md
   - choosing.md
   - estimators.md
+  - tables.md
   - migrating.md
   - Models:
       - models/linear.md

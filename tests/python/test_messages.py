@@ -14,8 +14,8 @@ COLUMNS = {"age": [31, 45], "city": ["Oslo", "Lima"]}
     [(pd.DataFrame(COLUMNS), "'city'"), (pl.DataFrame(COLUMNS), "'city'"), ([[3, "Oslo"]] * 2, 1)],
 )
 def test_a_column_of_text_is_named(X, place):
-    with pytest.raises(ValueError, match=f"'Oslo'.*, in column {place}$"):
-        ncfast.MLPClassifier().fit(X, [0, 1])
+    with pytest.raises(ValueError, match=f"KMeans takes only numbers, but column {place} "):
+        ncfast.KMeans(1).fit(X)
 
 
 def test_a_wrong_argument_names_the_estimator():

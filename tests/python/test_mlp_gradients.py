@@ -147,7 +147,10 @@ def test_each_hidden_layer_may_have_its_own_activation(kind, expected, tmp_path)
 
 @pytest.mark.parametrize(
     ("activation", "message"),
-    [(["relu"], "one for each of the 2 layers"), (["relu", "softmax"], "activation must be one of")],
+    [
+        (["relu"], "one for each of the 2 layers"),
+        (["relu", "softmax"], "activation must be one of"),
+    ],
 )
 def test_a_wrong_list_of_activations_is_refused(activation, message):
     with pytest.raises(ValueError, match=message):

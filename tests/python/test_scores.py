@@ -84,13 +84,13 @@ def test_an_autoencoder_scores_its_reconstruction(hold, weighted):
     assert model.score(held, sample_weight=weights) == pytest.approx(expected, abs=1e-9)
 
 
-def test_an_autoencoder_scores_in_little_memory_and_names_a_late_nan():
+def test_an_autoencoder_scores_in_little_memory_and_names_a_late_infinity():
     model, table = _reconstructed(100_000)
     tracemalloc.start()
     model.score(table)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < table.nbytes / 4
-    table[70_000, 5] = np.nan
-    with pytest.raises(ValueError, match="NaN at row 70000, column 5"):
+    table[70_000, 5] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 70000, column 5"):
         model.score(table)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ncfast._base.declare import option
-from ncfast._base.tabular import Classifier, ClassifierCore
+from ncfast._base.supervised import Classifier, ClassifierCore
 from ncfast._input.arrays import Array
 from ncfast._input.labels import LabelCoder, as_labels, as_texts, from_texts
 
@@ -60,8 +60,6 @@ class ClassWeighted(Classifier[ClassifierCore]):
             return weights
         if labels.ndim != 1:
             raise ValueError("class_weight needs one class label a row")
-        if weights is not None and len(weights) != len(labels):
-            return weights  # The core names the mismatch.
         factor_of, factors = self._factors(), np.empty(len(labels))
         for block in _blocks(len(labels)):
             classes, codes = np.unique(labels[block], return_inverse=True)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ncfast._base.tabular import Classifier, ClassifierCore
+from ncfast._base.supervised import Classifier, ClassifierCore
 from ncfast._input.arrays import Array
 from ncfast._input.frames import is_pandas
 from ncfast._input.labels import LabelCoder, as_labels, carrying_weight

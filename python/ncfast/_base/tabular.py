@@ -1,20 +1,19 @@
 """The verbs of estimators that take a table and answer for each row."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Final, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
+from sklearn.base import is_classifier, is_regressor
 
 from ncfast import _core
-from ncfast._base.declare import fitted
+from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Estimator
-from ncfast._base.scores import accuracy, determination
 from ncfast._base.sklearn import (
-    ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
-    RegressorMixin,
     TransformerMixin,
 )
 from ncfast._input.arguments import as_threads
@@ -22,20 +21,17 @@ from ncfast._input.arrays import (
     Array,
     Data,
     Table,
-    as_table,
-    as_targets,
     as_weights,
     is_lazy,
-    regression_dtype,
+    read_table,
     require_targets,
 )
-from ncfast._input.columns import require_same_columns
-from ncfast._input.labels import LabelCoder, as_labels, classes_of, whole_numbers
+from ncfast._input.columns import column_names, require_same_columns, title_of
+from ncfast._input.levels import Countable, LevelCoder, Rows, categories_of
 
-Core = TypeVar("Core", bound="_core.RowModel")
+AnyCore: TypeAlias = "_core.RowModel"
+Core = TypeVar("Core", bound=AnyCore)
 UnsupervisedCore = TypeVar("UnsupervisedCore", bound="_core.Unsupervised")
-RegressorCore = TypeVar("RegressorCore", bound="_core.Regressor")
-ClassifierCore = TypeVar("ClassifierCore", bound="_core.Classifier")
 
 if TYPE_CHECKING:
     from ncfast._dask import Chunks
@@ -67,17 +63,66 @@ def lazy_for_dask(method: Method) -> Method:
 
 
 class Tabular(Estimator[Core]):
-    _takes_nan: ClassVar[bool] = False
+    encoding: str = option()
+    categorical_features: str | Sequence[int | str | bool] | Array | None = option(
+        default="from_dtype"
+    )
+
+    categories_ = fitted[AnyCore, list[Array | None]](categories_of)
+    encoded_names_ = fitted[AnyCore, Array](lambda core: np.array(core.encoded_names(), object))
+    _levels = fitted[AnyCore, LevelCoder](LevelCoder.of_model)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self._takes_nan
+        tags.input_tags.allow_nan = self._new_core("float64").takes_missing()
         return tags
+
+    @lazy_for_dask
+    def encode(self, X: Data) -> Array:
+        """`X` in the columns to which weights, centres and prototypes refer: `encoded_names_`.
+
+        Numbers are still in the user's units.
+        """
+        return self._core_for(X).encode(self._table(X))
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        if (places := settings["categorical_features"]) is not None:  # For a file from C++.
+            own = {"categorical_features": np.ravel(places).tolist()} | own
+        return super()._parameters_from(settings, own)
 
     def _table(self, X: Data) -> Table:
         """`X` as the fitted core reads it."""
-        return as_table(X)
+        return self._levels.encode(read_table(X))
+
+    def _categorical_choice(self) -> Any:
+        return self.categorical_features
+
+    def _earlier_levels(self, partial: bool) -> LevelCoder | None:
+        """Those that a fit must keep."""
+        return self._levels if self._resumes(partial) else None
+
+    @contextmanager
+    def _fitting_table(
+        self, X: Data, dtype: np.dtype[Any], rows: Countable, partial: bool = False
+    ) -> Iterator[tuple[Core, LevelCoder]]:
+        """As `_fitting`, with the coder for `X`, whose levels the core names afterwards."""
+        with self._fitting(X, dtype, partial) as core:
+            names = core.feature_names
+            if (earlier := self._earlier_levels(partial)) is not None:
+                levels = earlier.extended(rows)
+            else:
+                levels = LevelCoder.of(rows, self._categorical_choice(), names, partial)
+            if levels.levels and not core.takes_categories():
+                raise ValueError(
+                    f"{self._kind} takes only numbers, but {title_of(min(levels.levels), names)} "
+                    "of X holds text or categories; drop it, or encode it yourself"
+                )
+            if not self._resumes(partial):
+                core.configure(levels.options())
+            yield core, levels
+            levels.store(core)
 
     def _weighted_table(self, X: Data, sample_weight: Data) -> tuple[Table, Array | None]:
         table = self._table(X)
@@ -99,19 +144,22 @@ class Tabular(Estimator[Core]):
 
         frozen = copy.copy(self)
         frozen._model = self._core_for(header(X)).clone()
-        frozen._model.feature_names = []  # They are checked, and the chunks have none.
+        frozen._model.feature_names = column_names(header(X))  # So no chunk warns again.
         frozen.n_threads = as_threads(self.n_threads) or 1  # Dask runs a task on each core.
         vars(frozen).pop("callback", None)
-        return cast(Array, map_rows(answer, frozen, X, frozen.input_mean_))
+        takes_nan = frozen._model.takes_missing()
+        row = np.full(self.n_features_in_, np.nan) if takes_nan else self.input_mean_
+        return cast(Array, map_rows(answer, frozen, X, row))
 
     def _fit_in_parts(self, X: Data, y: Data, sample_weight: Data, validates: bool = False) -> Self:
         from ncfast._dask import Chunks, header, require_suitable
 
         require_suitable(self._kind, validates, getattr(self, "class_weight", None))
-        if isinstance(self, Classifier | Regressor):
+        if is_classifier(self) or is_regressor(self):
             require_targets(y)
-        chunks = Chunks(X, y, sample_weight, isinstance(self, Classifier))
-        with self._fitting(header(X), chunks.dtype) as core:
+        chunks = Chunks(X, y, sample_weight, is_classifier(self))
+        with self._fitting_table(header(X), chunks.dtype, chunks) as (core, levels):
+            chunks.encode(levels)
             self._fit_chunks(core, chunks)
         return self
 
@@ -124,16 +172,15 @@ class Unsupervised(Tabular[UnsupervisedCore]):
         """Fit a model that learns from inputs alone."""
         if is_lazy(X) and not partial:
             return self._fit_in_parts(X, None, sample_weight)
-        table = as_table(X)
-        with self._fitting(X, table.dtype, partial) as core:
-            weights = as_weights(sample_weight, table.shape[0])
-            (core.partial_fit if partial else core.fit)(table, weights)
+        rows = Rows.of(X, sample_weight)
+        with self._fitting_table(X, rows.dtype, rows, partial) as (core, levels):
+            (core.partial_fit if partial else core.fit)(levels.encode(rows.cells), rows.weights)
         return self
 
 
-def validation_table(X: Data, X_val: Data) -> Table:
+def validation_table(X: Data, X_val: Data, levels: LevelCoder) -> Table:
     require_same_columns(X_val, X, "X_val")
-    return as_table(X_val, "X_val")
+    return levels.encode(read_table(X_val, "X_val"), "X_val")
 
 
 def by_output(flat: Array, count: int) -> Array:
@@ -142,7 +189,7 @@ def by_output(flat: Array, count: int) -> Array:
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular[Core]):
-    _n_features_out = fitted["_core.RowModel", int](lambda core: core.output_size(TRANSFORM))
+    _n_features_out = fitted[AnyCore, int](lambda core: core.output_size(TRANSFORM))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -152,168 +199,3 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Tabular[Cor
     def transform(self, X: Data) -> Array:
         """Map `X` (rows, features) to the model's own coordinates, one row for each."""
         return self._respond(TRANSFORM, X)
-
-
-class Regressor(RegressorMixin, Tabular[RegressorCore]):
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Learn `y` (rows,) or (rows, targets) from `X` (rows, features), both in raw units."""
-        return self._fit(X, y, sample_weight)
-
-    def predict(self, X: Data) -> Array:
-        """The targets for `X` (rows, features): (rows,) for one target, else (rows, targets)."""
-        return self._respond(VALUES, X)
-
-    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """The coefficient of determination of `predict` for `y`, averaged over the targets."""
-        return determination(y, self.predict(X), sample_weight)
-
-    def _fit(
-        self, X: Data, y: Data, sample_weight: Data, X_val: Data = None, y_val: Data = None
-    ) -> Self:
-        if is_lazy(X):
-            return self._fit_in_parts(X, y, sample_weight, X_val is not None or y_val is not None)
-        table, targets = as_table(X), as_targets(y)
-        weights = as_weights(sample_weight, table.shape[0])
-        if X_val is not None or y_val is not None:
-            require_same_columns(y_val, y, "y_val")
-            X_val, y_val = validation_table(X, X_val), as_targets(y_val, "y_val")
-        with self._fitting(X, regression_dtype(table.dtype, targets)) as core:
-            core.fit(table, targets, weights, X_val, y_val, None)
-        return self
-
-    def _partial_fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
-        table, targets = as_table(X), as_targets(y)
-        with self._fitting(X, regression_dtype(table.dtype, targets), partial=True) as core:
-            core.partial_fit(table, targets, as_weights(sample_weight, table.shape[0]))
-        return self
-
-
-class Classifier(ClassifierMixin, Tabular[ClassifierCore]):
-    _takes_multilabel: ClassVar[bool] = False
-
-    classes_ = fitted["_core.Classifier", Array](classes_of)
-    _multilabel = fitted["_core.Classifier", bool](lambda core: core.labels().multilabel)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = self._takes_multilabel
-        return tags
-
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Learn the labels `y` (rows,), of any type, from `X` (rows, features) in raw units."""
-        return self._fit(X, y, sample_weight)
-
-    def predict(self, X: Data) -> Array:
-        """The label of each row of `X` (rows, features)."""
-        if self._takes_multilabel and self._multilabel:
-            return (self._respond(PROBABILITIES, X) > 0.5).astype(int)
-        codes, classes = self._respond(WINNERS, X), self.classes_
-        if classes.dtype.kind in "iu" and classes[0] == 0 and classes[-1] == len(classes) - 1:
-            return codes.astype(classes.dtype)
-        if isinstance(codes, np.ndarray):
-            return classes.take(codes)
-        return codes.map_blocks(self.classes_.take, meta=self.classes_[:0])
-
-    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """The share of the rows of `X` for which `predict` gives the label in `y`."""
-        return accuracy(y, self.predict(X), sample_weight)
-
-    def _weigh(self, labels: Array, weights: Array | None) -> Array | None:
-        """The weights that the core is given."""
-        return weights
-
-    def _coder(self, labels: Array, weights: Array | None, partial: bool) -> LabelCoder:
-        if self._resumes(partial):
-            return LabelCoder.of_model(self._fitted_core())
-        return LabelCoder.of(labels, weights)
-
-    def _fit(
-        self, X: Data, y: Data, sample_weight: Data, X_val: Data = None, y_val: Data = None
-    ) -> Self:
-        if is_lazy(X):
-            return self._fit_in_parts(X, y, sample_weight, X_val is not None or y_val is not None)
-        table, labels = as_table(X), as_labels(y, "y", self._takes_multilabel)
-        weights = self._weigh(labels, as_weights(sample_weight, table.shape[0]))
-        coder = self._coder(labels, weights, partial=False)
-        weights_val = None
-        if X_val is not None or y_val is not None:
-            require_same_columns(y_val, y, "y_val")
-            X_val = validation_table(X, X_val)
-            labels_val = as_labels(y_val, "y_val", self._takes_multilabel)
-            y_val, weights_val = coder.encode(labels_val, "y_val"), self._weigh(labels_val, None)
-        with self._fitting(X, table.dtype) as core:
-            core.fit(table, coder.encode(labels, "y", weights), weights, X_val, y_val, weights_val)
-            coder.store(core)
-        return self
-
-    def _fit_chunks(self, core: ClassifierCore, chunks: "Chunks") -> None:
-        found = chunks.labels()
-        coder = self._coder(found, None, partial=False)
-        classes = self.classes_ if self._resumes(partial=False) else found
-        chunks.fit(core, as_threads(self.n_threads) or 1, coder, classes)
-        coder.store(core)
-
-    def _partial_fit(self, X: Data, y: Data, classes: Data, sample_weight: Data) -> Self:
-        table, labels = as_table(X), as_labels(y, "y", self._takes_multilabel)
-        weights = self._weigh(labels, as_weights(sample_weight, table.shape[0]))
-        listed = labels[:0] if classes is None else as_labels(classes, "classes")
-        if self._model is None and classes is None and labels.ndim == 1:
-            raise ValueError("classes must be passed on the first call to partial_fit")
-        coder = self._coder(listed, None, partial=True)
-        known = whole_numbers(coder.encode(listed, "classes")) if labels.ndim == 1 else []
-        with self._fitting(X, table.dtype, partial=True) as core:
-            core.partial_fit(table, coder.encode(labels, "y", weights), known, weights)
-            coder.store(core)
-        return self
-
-
-class ProbabilisticClassifier(Classifier[ClassifierCore]):
-    def predict_proba(self, X: Data) -> Array:
-        """The probability of each class, (rows, classes), in the order of `classes_`."""
-        return self._respond(PROBABILITIES, X)
-
-    @lazy_for_dask
-    def predict_log_proba(self, X: Data) -> Array:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            logs: Array = np.log(self.predict_proba(X))
-        return logs
-
-
-class ValidatingClassifier(Classifier[ClassifierCore]):
-    def fit(
-        self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
-        *,
-        X_val: Data = None,
-        y_val: Data = None,
-    ) -> Self:
-        """Learn the labels `y` (rows,), of any type, from `X` (rows, features) in raw units.
-
-        `X_val` and `y_val` are your own validation set, for whatever is chosen on held-out rows.
-        """
-        return self._fit(X, y, sample_weight, X_val, y_val)
-
-
-class ValidatingRegressor(Regressor[RegressorCore]):
-    def fit(
-        self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
-        *,
-        X_val: Data = None,
-        y_val: Data = None,
-    ) -> Self:
-        """Learn `y` (rows,) or (rows, targets) from `X` (rows, features), both in raw units.
-
-        `X_val` and `y_val` are your own validation set, for whatever is chosen on held-out rows.
-        """
-        return self._fit(X, y, sample_weight, X_val, y_val)

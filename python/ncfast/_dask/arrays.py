@@ -16,6 +16,10 @@ def as_array(values: Data) -> Lazy:
     return array.rechunk(dict.fromkeys(range(1, array.ndim), -1)) if array.ndim > 1 else array
 
 
+def is_frame(X: Data) -> bool:
+    return hasattr(X, "columns")
+
+
 def as_rows(X: Data) -> Lazy:
     table = as_array(X)
     if table.ndim != 2 or not table.shape[1] > 0:
@@ -23,10 +27,10 @@ def as_rows(X: Data) -> Lazy:
     return table
 
 
-def header(X: Data) -> Data:
-    """Something with the column names of `X` that scikit-learn knows how to check."""
-    if not hasattr(X, "columns"):
-        return X
+def header(X: Data, rows: Data = None) -> Data:
+    """`rows`, or none, under the column names of `X`, in a form that scikit-learn can check."""
+    if not is_frame(X):
+        return X if rows is None else rows
     import pandas
 
-    return pandas.DataFrame(columns=X.columns)
+    return pandas.DataFrame(rows, columns=X.columns)

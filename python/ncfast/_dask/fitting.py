@@ -1,6 +1,7 @@
 """The client's end of a fit: the core runs here, and has each pass mapped over the chunks."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -11,8 +12,8 @@ import numpy as np
 from distributed import Client
 
 from ncfast import _core
-from ncfast._dask.arrays import Lazy, as_array, as_rows
-from ncfast._dask.parts import Part, Terms, combine, take_census
+from ncfast._dask.arrays import Lazy, as_array, as_rows, is_frame
+from ncfast._dask.parts import Part, Terms, combine, encode_chunk, take_census, tally_chunk
 from ncfast._input.arrays import (
     Array,
     Data,
@@ -22,7 +23,9 @@ from ncfast._input.arrays import (
     is_lazy,
     regression_dtype,
 )
+from ncfast._input.frames import read
 from ncfast._input.labels import LabelCoder, as_labels, require_whole
+from ncfast._input.levels import LevelCoder, Tally
 
 # Each pass of these models is a `RemotePass` in the core, which refuses unsuitable settings.
 KINDS = (
@@ -44,22 +47,31 @@ class Chunks:
     """The data of one fit, cut as `X` is. `y` and the weights may be lazy or in memory."""
 
     def __init__(self, X: Data, y: Data, sample_weight: Data, classifies: bool) -> None:
-        table = _settled(as_rows(X))
-        self._rows, self._weighted = table.shape[0], sample_weight is not None
+        self._is_frame = is_frame(X)
+        if self._is_frame:
+            (table,) = _kept(X)
+            self._inputs = table.to_delayed()
+            lengths = tuple(dask.compute(*map(dask.delayed(len), self._inputs)))
+            self.dtype = read(table._meta, "X").dtype
+        else:
+            table = _settled(as_rows(X))
+            lengths, self.dtype = table.chunks[0], _no_rows(table, "X").dtype
+            self._inputs = _chunks(table, len(lengths))
+        self.width = len(table.columns) if self._is_frame else table.shape[1]
+        self._rows, self._weighted = sum(lengths), sample_weight is not None
         if y is not None:
-            y = _beside(table, y, "y", as_labels if classifies else as_targets)
+            y = _beside(lengths, y, "y", as_labels if classifies else as_targets)
             if y.ndim > 2 or (classifies and y.size != self._rows):
                 wanted = "one label a row" if classifies else "one or two dimensions"
                 raise ValueError(f"with a Dask array, y must have {wanted}; got shape {y.shape}")
         if sample_weight is not None:
-            read = partial(as_weights, rows=self._rows)
-            sample_weight = _beside(table, sample_weight, "sample_weight", read)
+            weigh = partial(as_weights, rows=self._rows)
+            sample_weight = _beside(lengths, sample_weight, "sample_weight", weigh)
 
-        self._arrays = table, y, sample_weight  # A cluster keeps their chunks while these live.
-        self._spans = [range(*ends) for ends in pairwise(accumulate(table.chunks[0], initial=0))]
-        self._inputs, self._targets, self._weights = (
-            _chunks(array, len(self._spans)) for array in self._arrays
-        )
+        # A cluster keeps the chunks of these only while they live.
+        self._raw, self._beside = table, (y, sample_weight)
+        self._spans = [range(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+        self._targets, self._weights = (_chunks(array, len(lengths)) for array in self._beside)
         labels = self._targets if classifies else [None] * len(self._spans)
         census = dask.compute(*map(dask.delayed(take_census), self._spans, labels, self._weights))
         self._census = {i: count for i, count in enumerate(census) if count.size > 0}
@@ -69,13 +81,30 @@ class Chunks:
             )
 
         # The core sees tables with no rows, which have the data's columns and types.
-        self._no_inputs, self._no_targets = _no_rows(table, "X"), None
-        self.dtype = self._no_inputs.dtype
+        self._no_inputs, self._no_targets = np.empty((0, self.width), self.dtype), None
         if classifies:
             self._no_targets = np.empty(0, np.int32)
         elif y is not None:
             self._no_targets = _no_rows(y, "y")
             self.dtype = regression_dtype(self.dtype, y.astype(self._no_targets.dtype))
+
+    def tally(self, listed: Collection[int]) -> dict[int, Tally]:
+        """The chunks' tallies added up, so that all number the levels alike."""
+        total: dict[int, Tally] = defaultdict(Tally)
+        if listed or self._is_frame or self._raw.dtype.kind not in "fiub":
+            count = dask.delayed(partial(tally_chunk, listed=set(listed)))
+            tasks = (count(self._inputs[i], self._weights[i], self._spans[i]) for i in self._census)
+            for tallies in dask.compute(*tasks):
+                for place, found in tallies.items():
+                    total[place].add(found)
+        return total
+
+    def encode(self, levels: LevelCoder) -> None:
+        """Make numbers of the chunks, once for all the passes."""
+        if self._is_frame or levels.levels:
+            encode, coder = dask.delayed(encode_chunk), dask.delayed(levels, traverse=False)
+            tables = _kept(*(encode(self._inputs[i], coder, self._spans[i]) for i in self._census))
+            self._inputs, self._raw = dict(zip(self._census, tables, strict=True)), None
 
     def labels(self) -> Array:
         """The distinct labels of the rows that carry weight."""
@@ -144,15 +173,17 @@ def _settled(array: Lazy) -> Lazy:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _beside(table: Lazy, values: Data, name: str, read: Callable[[Data], Any]) -> Lazy:
-    """`values` in the chunks of `table`. `read` checks and converts ones that are in memory."""
-    array = as_array(values) if is_lazy(values) else da.from_array(read(values), -1, name=False)
-    if array.ndim == 0 or (array := _settled(array)).shape[0] != table.shape[0]:
+def _beside(
+    lengths: tuple[int, ...], values: Data, name: str, check: Callable[[Data], Any]
+) -> Lazy:
+    """`values` in chunks of these `lengths`. `check` converts ones that are in memory."""
+    array = as_array(values) if is_lazy(values) else da.from_array(check(values), -1, name=False)
+    if array.ndim == 0 or (array := _settled(array)).shape[0] != sum(lengths):
         raise ValueError(
             f"found inconsistent numbers of samples: {name} has shape {array.shape}, "
-            f"but X has {table.shape[0]} rows"
+            f"but X has {sum(lengths)} rows"
         )
-    return _settled(array.rechunk({0: table.chunks[0]}))
+    return _settled(array.rechunk({0: lengths}))
 
 
 def _chunks(array: Lazy | None, count: int) -> list[Lazy | None]:

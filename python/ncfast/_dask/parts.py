@@ -10,8 +10,18 @@ from typing import Any
 import numpy as np
 
 from ncfast import _core
-from ncfast._input.arrays import Array, Data, as_numbers, as_table, as_targets, as_weights
+from ncfast._input.arrays import (
+    Array,
+    Data,
+    Table,
+    as_numbers,
+    as_table,
+    as_targets,
+    as_weights,
+    read_table,
+)
 from ncfast._input.labels import LabelCoder, as_labels
+from ncfast._input.levels import LevelCoder, Rows, Tally
 
 
 @contextmanager
@@ -46,6 +56,16 @@ def take_census(span: range, labels: Data, sample_weight: Data) -> Census:
             # With counts NumPy sorts, which is several times faster here than its hashing.
             labels, _ = np.unique(labels, return_counts=True)
         return Census(keeper.size(), keeper.total_weight(), labels)
+
+
+def tally_chunk(X: Data, sample_weight: Data, span: range, listed: set[int]) -> dict[int, Tally]:
+    with counting_from(span.start):
+        return Rows.of(X, sample_weight).tally(listed)
+
+
+def encode_chunk(X: Data, levels: LevelCoder, span: range) -> Table:
+    with counting_from(span.start):
+        return levels.encode(read_table(X))
 
 
 @dataclass(frozen=True)

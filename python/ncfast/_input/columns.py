@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ncfast import _core
-
 
 def as_names(labels: Iterable[Any]) -> list[str]:
     """Labels as text, also mixed and nested ones. Labels that are only numbers name nothing."""
@@ -57,8 +55,3 @@ def _place_of(column: Any, names: list[str], count: int) -> int:
     if not -count <= int(column) < count:
         raise ValueError(f"a column's number must be from 0 to {count - 1}; got {column}")
     return int(column) % count
-
-
-def column_numbers(core: _core.Model, columns: Any) -> list[int]:
-    """`places_of`, among a fitted model's features."""
-    return places_of(columns, core.feature_names, core.n_features)

@@ -73,15 +73,14 @@ def is_pandas(values: Data) -> bool:
 
 def read(values: Data, name: str) -> Array | Columns:
     """Numbers, with missing values as NaN and copied only if they must be; or else `Columns`."""
-    if is_pandas(values) and values.ndim == 2:
-        if not _holds_numbers(values):
-            return _by_column(values, (it for _, it in values.items()), _from_pandas, name)
-    elif (frame := _as_frame(values)) is not None and not all(
-        map(_is_number, frame.schema.values())
-    ):
+    if is_pandas(values) and values.ndim == 2 and not _holds_numbers(values):
+        return _by_column(values, (it for _, it in values.items()), _from_pandas, name)
+    is_frame = is_polars_dataframe(values) or _is_arrow_table(values)
+    if is_frame and not _has_number_types(values):
+        frame = nw.from_native(_whole(values), eager_only=True)
         return _by_column(values, frame.iter_columns(), _from_narwhals, name)
     try:
-        array = as_array(values)
+        array = np.asarray(values) if is_frame else as_array(values)
     except ValueError as error:
         raise ValueError(f"{name} cannot be read: {error}") from None
     if is_viewable(array):
@@ -163,23 +162,31 @@ def _from_pandas(series: Data) -> Column:
     return replace(coded, declared=dtype.categories.tolist) if is_category else coded
 
 
-def _as_frame(values: Data) -> nw.DataFrame[Any] | None:
-    if hasattr(type(values), "column_names") and (arrow := get_pyarrow()):
-        values = arrow.table(values) if isinstance(values, arrow.RecordBatch) else values
-    elif not is_polars_dataframe(values):
-        return None
-    frame = nw.from_native(values, eager_only=True, pass_through=True)
-    return frame if isinstance(frame, nw.DataFrame) else None
+def _is_arrow_table(values: Data) -> bool:
+    arrow = get_pyarrow()
+    return arrow is not None and isinstance(values, (arrow.Table, arrow.RecordBatch))
 
 
-def _is_number(dtype: nw.dtypes.DType) -> bool:
-    return dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean
+def _whole(frame: Data) -> Data:
+    """narwhals takes an Arrow table, but no batch."""
+    return get_pyarrow().table(frame) if _is_arrow_table(frame) else frame
+
+
+def _has_number_types(frame: Data) -> bool:
+    """For polars and Arrow. A narwhals schema would treble the time of a row of numbers."""
+    if is_polars_dataframe(frame):
+        kinds: set[Any] = set(map(type, frame.dtypes))
+        return all(it.is_float() or it.is_integer() or it.__name__ == "Boolean" for it in kinds)
+    types, distinct = get_pyarrow().types, {it.id: it for it in frame.schema.types}.values()
+    return all(
+        types.is_floating(it) or types.is_integer(it) or types.is_boolean(it) for it in distinct
+    )
 
 
 def _decoded(values: Data) -> Data:
     """An Arrow dictionary as its values. NumPy would read a null in one as the last level."""
     arrow = get_pyarrow()
-    if arrow and isinstance(values, arrow.Table | arrow.RecordBatch):
+    if _is_arrow_table(values):
         if any(map(arrow.types.is_dictionary, values.schema.types)):
             return arrow.table(list(map(_decoded, values.columns)), values.column_names)
     elif arrow and isinstance(getattr(values, "type", None), arrow.DictionaryType):

@@ -8,7 +8,8 @@ import numpy as np
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.scores import accuracy, determination
-from ncfast._base.tabular import SCORES, WINNERS, ProbabilisticClassifier, Regressor
+from ncfast._base.supervised import ProbabilisticClassifier, Regressor
+from ncfast._base.tabular import SCORES, WINNERS
 from ncfast._input.arguments import as_threads
 from ncfast._input.arrays import Array, Data
 from ncfast._models.ensemble import Ensemble

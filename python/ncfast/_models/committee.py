@@ -4,7 +4,11 @@ from typing import TypeAlias, TypeVar
 
 from ncfast import _core
 from ncfast._base.declare import option
-from ncfast._base.tabular import ProbabilisticClassifier, ValidatingClassifier, ValidatingRegressor
+from ncfast._base.supervised import (
+    ProbabilisticClassifier,
+    ValidatingClassifier,
+    ValidatingRegressor,
+)
 from ncfast._models.ensemble import Ensemble
 
 AnyCore: TypeAlias = "_core._Ensemble"

@@ -10,6 +10,7 @@ from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Estimator
 from ncfast._base.tabular import Tabular, by_output, lazy_for_dask
 from ncfast._input.arrays import Array, Data
+from ncfast._input.levels import is_from_dtype
 
 AnyCore: TypeAlias = "_core._Ensemble"
 Core = TypeVar("Core", bound=AnyCore)
@@ -54,13 +55,6 @@ class Ensemble(Tabular[Core]):
     converged_ = fitted[AnyCore, bool](lambda core: core.converged())
     stop_reason_ = fitted[AnyCore, str](lambda core: core.stop_reason())
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        members = [member for member in self._prototypes() if isinstance(member, Estimator)]
-        allow_nan = [member.__sklearn_tags__().input_tags.allow_nan for member in members]
-        tags.input_tags.allow_nan = bool(members) and all(allow_nan)
-        return tags
-
     @lazy_for_dask
     def member_predictions(self, X: Data) -> Array:
         """What each member contributes for `X` (rows, features), before it is weighted.
@@ -75,6 +69,12 @@ class Ensemble(Tabular[Core]):
         if isinstance(self.estimator, list | tuple):
             return list(self.estimator)
         return [] if self.estimator is None else [self.estimator]
+
+    def _categorical_choice(self) -> Any:
+        """The members share one encoder, so the first that lists columns speaks for all."""
+        tables = [it for it in self._prototypes() if isinstance(it, Tabular)]
+        choices = [self.categorical_features, *(it._categorical_choice() for it in tables)]
+        return next((it for it in choices if not is_from_dtype(it)), "from_dtype")
 
     def _settings(self, dtype: str) -> dict[str, Any]:
         cores = [_unfitted_core(member, dtype) for member in self._prototypes()]

@@ -9,14 +9,12 @@ from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Seed, draw_seed
 from ncfast._base.gradient import GradientEstimator
-from ncfast._base.tabular import (
+from ncfast._base.supervised import (
     ProbabilisticClassifier,
-    Tabular,
     ValidatingClassifier,
     ValidatingRegressor,
-    by_output,
-    lazy_for_dask,
 )
+from ncfast._base.tabular import Tabular, by_output, lazy_for_dask
 from ncfast._input.arguments import as_count
 from ncfast._input.arrays import Array, Data, as_numbers, as_targets
 

@@ -7,7 +7,8 @@ import numpy as np
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.per_class import PerClass
-from ncfast._base.tabular import SCORES, ProbabilisticClassifier, Transformer
+from ncfast._base.supervised import ProbabilisticClassifier
+from ncfast._base.tabular import SCORES, Transformer
 from ncfast._input.arrays import Array, Data
 
 AnyCore: TypeAlias = "_core._Discriminant"

@@ -1,7 +1,7 @@
 """Gaussian mixtures, and the classifier that has one for each class."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -11,19 +11,19 @@ from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative, draw_seed
 from ncfast._base.per_class import PerClass
 from ncfast._base.sklearn import DensityMixin
+from ncfast._base.supervised import ProbabilisticClassifier
 from ncfast._base.tabular import (
     PROBABILITIES,
     SCORES,
     VALUES,
     WINNERS,
-    ProbabilisticClassifier,
     Tabular,
     Unsupervised,
     lazy_for_dask,
 )
 from ncfast._input.arguments import as_count, as_threads
 from ncfast._input.arrays import Array, Data, as_numbers
-from ncfast._input.columns import as_names, column_numbers, require_names
+from ncfast._input.columns import as_names, places_of, require_names
 from ncfast._input.frames import is_pandas
 
 MixtureCore: TypeAlias = "_core.GaussianMixture"
@@ -56,8 +56,6 @@ class _Mixture(Tabular[Core], Iterative[Core]):
     n_components: int | Sequence[int] = option(kw_only=False)
     covariance_type: str = option()
     init_params: str = option()
-
-    _takes_nan: ClassVar[bool] = True
 
 
 class GaussianMixture(
@@ -195,7 +193,7 @@ class GaussianMixture(
         values : float or array of shape (columns,)
         """
         core = self._fitted_core()
-        numbers = column_numbers(core, columns)
+        numbers = places_of(columns, core.feature_names, core.n_features)
         if is_pandas(values) and core.feature_names:
             chosen = [core.feature_names[number] for number in numbers]
             require_names(as_names(values.index), chosen, "values")

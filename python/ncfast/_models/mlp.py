@@ -10,17 +10,14 @@ from ncfast._base.class_weight import ClassWeighted
 from ncfast._base.declare import option
 from ncfast._base.gradient import can_stream
 from ncfast._base.sklearn import available_if
-from ncfast._base.tabular import (
-    VALUES,
+from ncfast._base.supervised import (
     ProbabilisticClassifier,
-    Transformer,
-    Unsupervised,
     ValidatingClassifier,
     ValidatingRegressor,
-    lazy_for_dask,
-    validation_table,
 )
-from ncfast._input.arrays import Array, Data, as_table, as_weights
+from ncfast._base.tabular import VALUES, Transformer, Unsupervised, lazy_for_dask, validation_table
+from ncfast._input.arrays import Array, Data, as_table
+from ncfast._input.levels import Rows
 from ncfast._models.network import Network
 
 ClassifierCore: TypeAlias = "_core.MLPClassifier"
@@ -30,7 +27,7 @@ AutoencoderCore: TypeAlias = "_core.Autoencoder"
 
 def _adopt(cls: Any, source: Any, targets: Array) -> Any:
     """A brief fit on zeros gives the network its shape; the weights then replace its own."""
-    shared = cls._parameters_shared_with(source) | {"standardize": False}
+    shared = cls._parameters_shared_with(source) | {"standardize": False, "encoding": "linear"}
     brief = {"solver": "adam", "max_iter": 1, "early_stopping": False, "verbose": False}
     network = cls(**shared | brief | {"random_state": 0})
     network.fit(np.zeros((len(targets), source.n_features_in_), source.coefs_[0].dtype), targets)
@@ -46,9 +43,9 @@ class MLPClassifier(
 ):
     """A multilayer perceptron for binary, multi-class or multi-label targets.
 
-    It takes raw data, and chooses its size, solver and regularisation from the data's shape.
-    The parameters of scikit-learn's `MLPClassifier` all work. Multi-label targets are zeros and
-    ones, (rows, labels).
+    It takes raw data, with words and missing cells, and chooses its size, solver and
+    regularisation from the data's shape. The parameters of scikit-learn's `MLPClassifier` all work.
+    Multi-label targets are zeros and ones, (rows, labels).
 
     Parameters
     ----------
@@ -84,11 +81,15 @@ class MLPClassifier(
         The share of rows to hold out when there is no `X_val`.
     max_iter, tol, n_iter_no_change, max_time, n_init, warm_start, callback
         Limits, restarts and reporting, as for every iterative fit.
+    encoding, categorical_features
+        How columns are read, as for every model of tables.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator.
 
     Attributes
     ----------
+    categories_, encoded_names_
+        The levels of each column of `X`, and the names of the inputs, which `encode` gives.
     classes_ : ndarray of shape (classes,)
     coefs_, intercepts_ : list of ndarray
         Weights (inputs, units) and biases (units,) in the user's units.
@@ -179,10 +180,10 @@ class Autoencoder(
         """Learn a code for `X` (rows, features). `X_val` is a validation set for early stopping."""
         if X_val is None:
             return self._fit_inputs(X, sample_weight)
-        table = as_table(X)
-        with self._fitting(X, table.dtype) as core:
-            weights = as_weights(sample_weight, table.shape[0])
-            core.fit_with_validation(table, weights, validation_table(X, X_val))
+        rows = Rows.of(X, sample_weight)
+        with self._fitting_table(X, rows.dtype, rows) as (core, levels):
+            held_out = validation_table(X, X_val, levels)
+            core.fit_with_validation(levels.encode(rows.cells), rows.weights, held_out)
         return self
 
     @available_if(can_stream)

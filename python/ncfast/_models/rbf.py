@@ -7,14 +7,8 @@ from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative
 from ncfast._base.gradient import GradientEstimator
-from ncfast._base.tabular import (
-    SCORES,
-    TRANSFORM,
-    ProbabilisticClassifier,
-    Regressor,
-    Transformer,
-    lazy_for_dask,
-)
+from ncfast._base.supervised import ProbabilisticClassifier, Regressor
+from ncfast._base.tabular import SCORES, TRANSFORM, Transformer, lazy_for_dask
 from ncfast._input.arrays import Array, Data
 
 AnyCore: TypeAlias = "_core._RBFNetwork"

@@ -9,14 +9,8 @@ from ncfast._base.class_weight import ClassWeighted
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Iterative
 from ncfast._base.sklearn import available_if
-from ncfast._base.tabular import (
-    SCORES,
-    WINNERS,
-    Regressor,
-    Transformer,
-    Unsupervised,
-    lazy_for_dask,
-)
+from ncfast._base.supervised import Regressor
+from ncfast._base.tabular import SCORES, WINNERS, Transformer, Unsupervised, lazy_for_dask
 from ncfast._input.arrays import Array, Data, as_table
 
 PerceptronCore: TypeAlias = "_core.Perceptron"

@@ -1,7 +1,7 @@
 """Kohonen's self-organising map."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -96,8 +96,6 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     topology_ = _structure("topology")
     sigma_ = _structure("sigma")
     learning_rate_ = _structure("learning_rate")
-
-    _takes_nan: ClassVar[bool] = True
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Organise the map on `X` (rows, features). `y` is ignored."""

@@ -7,7 +7,8 @@ import numpy as np
 from ncfast import _core
 from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Seed, draw_seed
-from ncfast._base.tabular import Regressor, lazy_for_dask
+from ncfast._base.supervised import Regressor
+from ncfast._base.tabular import lazy_for_dask
 from ncfast._input.arguments import as_real
 from ncfast._input.arrays import Array, Data, as_numbers, compute_dtype
 

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from scipy import sparse
 
-from ncfast._base.estimator import Estimator
-from ncfast._input.arrays import Array, Data, as_numbers, dense
-from ncfast._input.columns import column_numbers
+from ncfast._base.tabular import Tabular
+from ncfast._input.arrays import Array, Data
+from ncfast._input.columns import places_of
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -36,21 +36,31 @@ def require_kind(model: Any, *kinds: type) -> None:
         raise TypeError(f"this plot needs ncfast's {wanted}; got {type(model).__name__}")
 
 
-def two_features(model: Estimator[Any], features: Sequence[int | str]) -> list[int]:
-    """The column numbers of the plane to draw."""
-    columns = column_numbers(model._fitted_core(), features)
+def input_name(model: Tabular[Any], column: int) -> str:
+    """That of an encoded column, to which weights, centres and prototypes refer."""
+    return plain(model.encoded_names_[column])
+
+
+def input_numbers(model: Tabular[Any], features: Any) -> list[int]:
+    """The places of encoded columns, each given by name or by number."""
+    return places_of(features, model.encoded_names_.tolist(), len(model.encoded_names_))
+
+
+def two_features(model: Tabular[Any], features: Sequence[int | str]) -> list[int]:
+    """The encoded columns of the plane to draw."""
+    columns = input_numbers(model, features)
     if len(columns) != 2 or columns[0] == columns[1]:
         raise ValueError(f"features must be two different features; got {features!r}")
     return columns
 
 
-def points_of(model: Estimator[Any], X: Data, columns: list[int]) -> Array:
-    """Some columns of `X`, which must have the model's features."""
-    features = model._core_for(X).n_features
-    table = X.tocsr() if sparse.issparse(X) else as_numbers(X, "X")
-    if table.shape[1:] != (features,):
-        raise ValueError(f"X has shape {table.shape}, but needs {features} columns")
-    return dense(table[:, columns]).astype(float)
+def points_of(model: Tabular[Any], X: Data, columns: list[int]) -> Array:
+    """Some encoded columns of `X`."""
+    if not sparse.issparse(X):
+        return np.asarray(model.encode(X)[:, columns])
+    rows, step = X.tocsr(), 2**22 // X.shape[1] + 1  # It may be far too wide to be dense at once.
+    blocks = (rows[first : first + step] for first in range(0, X.shape[0], step))
+    return np.vstack([model.encode(block)[:, columns] for block in blocks])
 
 
 def class_colors(count: int) -> Array:

@@ -13,7 +13,7 @@ from ncfast._models.fisher import FisherDiscriminant
 from ncfast._models.network import Network
 from ncfast._models.single_layer import HebbianNetwork, Perceptron, SingleLayerRegressor
 from ncfast._models.threshold import ThresholdNetwork
-from ncfast.plot._common import axes, color_bar, feature_name
+from ncfast.plot._common import axes, color_bar, input_name
 
 
 def weights(
@@ -44,7 +44,7 @@ def weights(
         return ax
     _draw_hinton(ax, matrix)
     if first and len(matrix) <= 40:
-        ax.set_yticks(range(len(matrix)), [feature_name(model, i) for i in range(len(matrix))])
+        ax.set_yticks(range(len(matrix)), [input_name(model, i) for i in range(len(matrix))])
     return ax
 
 

@@ -12,7 +12,7 @@ from ncfast._input.arrays import Array, Data
 from ncfast.plot._common import (
     axes,
     class_colors,
-    feature_name,
+    input_name,
     legend,
     points_of,
     two_features,
@@ -98,8 +98,8 @@ def voronoi(
     row_colors = [color[it] for it in row_labels] or "0.35"
     ax.scatter(points[:, 0], points[:, 1], s=8, color=row_colors, linewidths=0)
     ax.scatter(sites[:, 0], sites[:, 1], s=45, c=site_colors, marker="D", edgecolors="black")
-    ax.set(xlim=corners[:, 0], xlabel=feature_name(model, columns[0]))
-    ax.set(ylim=corners[:, 1], ylabel=feature_name(model, columns[1]))
+    ax.set(xlim=corners[:, 0], xlabel=input_name(model, columns[0]))
+    ax.set(ylim=corners[:, 1], ylabel=input_name(model, columns[1]))
     if 0 < len(classes) <= 20:
         legend(ax, [Patch(color=color[label]) for label in classes], classes)
     return ax

@@ -10,9 +10,8 @@ from matplotlib.patches import Ellipse
 from scipy.stats import norm
 
 from ncfast._input.arrays import Array, Data
-from ncfast._input.columns import column_numbers
 from ncfast._models.mixture import GaussianMixture, GaussianMixtureClassifier
-from ncfast.plot._common import axes, feature_name, legend, points_of, require_kind
+from ncfast.plot._common import axes, input_name, input_numbers, legend, points_of, require_kind
 
 _MOST_POINTS = 20_000
 
@@ -38,22 +37,21 @@ def mixture(
         By default the first two.
     """
     require_kind(model, GaussianMixture, GaussianMixtureClassifier)
-    core = model._fitted_core()
-    chosen = range(min(2, core.n_features)) if features is None else features
-    columns = column_numbers(core, chosen)
+    chosen = range(min(2, len(model.encoded_names_))) if features is None else features
+    columns = input_numbers(model, chosen)
     if not 0 < len(set(columns)) == len(columns) < 3:
         raise ValueError(f"features must be one or two different features; got {features!r}")
     names, components = _marginals(model, columns)
     points = None if X is None else points_of(model, X, columns)
     ax = axes(ax)
-    ax.set_xlabel(feature_name(model, columns[0]))
+    ax.set_xlabel(input_name(model, columns[0]))
     if len(columns) == 1:
         _draw_curves(ax, components, None if points is None else points[:, 0])
     else:
         if points is not None:
             _draw_points(ax, points, np.searchsorted(names, model.predict(X)))
         _draw_ellipses(ax, components)
-        ax.set_ylabel(feature_name(model, columns[1]))
+        ax.set_ylabel(input_name(model, columns[1]))
     if len(names) <= 10:  # Beyond that the colours repeat.
         title = "component" if isinstance(model, GaussianMixture) else "class"
         handles = [Line2D([], [], color=f"C{group}") for group in range(len(names))]

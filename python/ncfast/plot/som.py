@@ -13,13 +13,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ncfast._input.arrays import Array, Data
-from ncfast._input.columns import column_numbers
 from ncfast._models.som import SOM
 from ncfast.plot._common import (
     axes,
     class_colors,
     color_bar,
-    feature_name,
+    input_name,
+    input_numbers,
     legend,
     points_of,
     require_kind,
@@ -77,14 +77,14 @@ def component_planes(
     ax : one Axes for each feature, optional
     """
     require_kind(som, SOM)
-    chosen = range(som.n_features_in_) if features is None else features
-    columns = column_numbers(som._fitted_core(), chosen)
+    chosen = range(len(som.encoded_names_)) if features is None else features
+    columns = input_numbers(som, chosen)
     panels = _panels(som, len(columns)) if ax is None else list(np.ravel(np.array(ax, object)))
     if not 0 < len(columns) <= len(panels):
         raise ValueError(f"{len(columns)} features cannot be drawn on {len(panels)} axes")
     for column, panel in zip(columns, panels, strict=False):
         color_bar(panel, _cells(som, panel, array=som.codebook_[:, column], cmap=cmap))
-        panel.set_title(feature_name(som, column))
+        panel.set_title(input_name(som, column))
     figure: Figure = panels[0].figure.figure
     return figure
 
@@ -144,5 +144,5 @@ def lattice(
         ax.scatter(x, y, s=6, color="0.75", linewidths=0, rasterized=True)
     ax.add_collection(LineCollection(list(points[som.edges_]), colors="C0", linewidths=0.8))
     ax.scatter(points[:, 0], points[:, 1], s=10, color="C0", zorder=3)
-    ax.set(xlabel=feature_name(som, columns[0]), ylabel=feature_name(som, columns[1]))
+    ax.set(xlabel=input_name(som, columns[0]), ylabel=input_name(som, columns[1]))
     return ax

@@ -69,6 +69,15 @@ class Case:
     def supervised(self):
         return self.classifies or self.regresses
 
+    @property
+    def takes_nan(self):
+        """Whether it has its own treatment of NaN, which is `masks_nan`, or fills it in."""
+        return self.data == "table" and self.model()._new_core("float64").takes_missing()
+
+    @property
+    def takes_categories(self):
+        return self.data == "table" and self.model()._new_core("float64").takes_categories()
+
     def model(self, **settings):
         return self.make(**{"random_state": 0, **self.quick, **settings})
 

@@ -97,7 +97,7 @@ def test_infinity_is_refused_by_place(case, value):
     _assert_refused(case, value, "infinity")
 
 
-@for_cases(lambda case: not case.masks_nan)
+@for_cases(lambda case: not case.takes_nan)
 @pytest.mark.parametrize("whole_row", [False, True])
 def test_nan_is_refused_by_place(case, whole_row):
     _assert_refused(case, np.nan, "NaN", whole_row)
@@ -108,15 +108,15 @@ def test_a_gap_in_a_nullable_frame_is_nan(case):
     X, y = case.sample()
     spoilt, place = _spoil(X, np.nan)
     frame = pd.DataFrame(spoilt).astype("Float64")
-    if case.masks_nan:
+    if case.takes_nan:
         assert_equal(state(case, case.fit(frame, y), X, y), state(case, case.fit(spoilt, y), X, y))
     else:
         with pytest.raises(ValueError, match=f"NaN.*{place}"):
             case.fit(frame, y)
 
 
-@for_cases(lambda case: case.masks_nan)
-def test_one_nan_is_masked(case):
+@for_cases(lambda case: case.takes_nan)
+def test_one_nan_is_taken(case):
     X, y = case.sample()
     spoilt, _ = _spoil(X, np.nan)
     for training in (X, spoilt):

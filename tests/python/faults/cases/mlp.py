@@ -44,6 +44,8 @@ def _reconstructed_share(model, X, _):
 
 
 CASES = [
+    Case(MLPClassifier, variant="default", threaded={"max_iter": 2}, randomized=True),
+    Case(MLPRegressor, variant="default", threaded={"max_iter": 2}, randomized=True),
     Case(MLPClassifier, restart_losses=_cross_entropies, **_TRAITS),
     Case(MLPRegressor, restart_losses=_scaled_squared_errors, **_TRAITS),
     Case(Autoencoder, score=_reconstructed_share, good_score=0.5, **_TRAITS),
