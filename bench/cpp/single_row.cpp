@@ -1,10 +1,13 @@
-// Nanoseconds to predict one row with a float32 tanh network: ncfast, FANN and plain Eigen.
+// Nanoseconds to predict one row with a float32 tanh network: ncfast, FANN and plain Eigen. Then
+// the same for a default classifier, from a raw row with categories and missing cells.
 #include <floatfann.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <ncfast/mlp.hpp>
+#include <random>
 
 namespace {
 
@@ -65,10 +68,38 @@ void compare(std::vector<unsigned> sizes) {
               theirs / ours, plain, plain / ours);
 }
 
+// Like a table of loan applications: four categories, then nine skewed amounts, some missing.
+void time_raw_rows() {
+  constexpr Index rows = 4500, cols = 13, categories = 4, levels[categories] = {6, 5, 2, 4};
+  std::mt19937 random(0);
+  std::normal_distribution<double> normal;
+  ncfast::RowMajorMatrix<double> x(rows, cols);
+  Eigen::VectorXi y(rows);
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < cols; ++j)
+      x(i, j) = j < categories ? double(random() % levels[j]) : std::exp(normal(random));
+    y[i] = std::log(x(i, 4) / x(i, 10)) + (x(i, 0) == 2) + normal(random) > 1;
+    for (Index j = 10; j < cols; ++j)
+      if (random() % 20 == 0) x(i, j) = std::nan("");
+  }
+  ncfast::MlpClassifier<double> net;
+  net.options.categorical_features = std::vector<Index>{0, 1, 2, 3};
+  net.options.random_state = 0;
+  net.fit(x, y);
+  ncfast::Workspace scratch = net.make_workspace();
+  Eigen::Vector2d out;
+  const double ours = nanoseconds([&](Index row) {
+    net.predict_proba(x.row(row), out, scratch);
+    return out[1];
+  });
+  std::printf("%td raw columns, %td encoded: ncfast %.0f ns\n", cols, net.n_inputs(), ours);
+}
+
 }  // namespace
 
 int main() {
   compare({8, 10, 1});
   compare({16, 64, 64, 1});
   compare({23, 150, 37, 1});
+  time_raw_rows();
 }

@@ -1,6 +1,8 @@
 // exchange MODEL X Y NEW_MODEL: loads a model of any kind and prints its predictions for X; then
 // fits it anew to X and Y, saves it, and prints its predictions again. Tables are text: rows,
 // columns, then the values. Fails if predicting one row allocates, or differs from the rest.
+// exchange MODEL X: prints a float64 model's probabilities, targets or scores; X may hold words.
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -13,12 +15,25 @@ namespace {
 using namespace ncfast;
 using Eigen::MatrixXd;
 
-MatrixXd read_table(const char* path) {
+const Eigen::IOFormat one_line(17, Eigen::DontAlignCols, " ", " ", "", "", "", "\n");
+
+// A number, "nan", or a word, which becomes the number of its level or else -1.
+double read_cell(const std::string& text, const Column& column) {
+  if (!column.levels || text == "nan") return std::stod(text);
+  const std::vector<std::string>& names = column.levels->names;
+  const auto found = std::find(names.begin(), names.end(), text);
+  return found == names.end() ? -1 : column.levels->values[found - names.begin()];
+}
+
+MatrixXd read_table(const char* path, std::vector<Column> columns = {}) {
   std::ifstream file(path);
   Index rows = 0, cols = 0;
   file >> rows >> cols;
   MatrixXd table(rows, cols);
-  for (Index i = 0; i < rows * cols; ++i) file >> table(i / cols, i % cols);
+  columns.resize(cols);
+  std::string text;
+  for (Index i = 0; i < rows * cols && file >> text; ++i)
+    table(i / cols, i % cols) = read_cell(text, columns[i % cols]);
   return table;
 }
 
@@ -84,16 +99,29 @@ void exchange(const Model& loaded, const MatrixXd& x, const MatrixXd& y, const c
   fresh->configure(loaded.settings());
   fit<T>(*fresh, x, y);
   fresh->save(new_path);
-  const Eigen::IOFormat one_line(17, Eigen::DontAlignCols, " ", " ", "", "", "", "\n");
   std::cout << predict<T>(loaded, x, y).format(one_line)
             << predict<T>(*fresh, x, y).format(one_line);
+}
+
+void answer_words(const RowModel<double>& model, const char* path) {
+  const MatrixXd x = read_table(path, model.encoder().columns());
+  check_single_rows(model, x);
+  for (const Output output : {Output::probabilities, Output::values, Output::scores}) {
+    if (model.output_size(output) == 0) continue;
+    std::cout << model.answer(output, x).format(one_line);
+    return;
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) return 2;
+  if (argc != 3 && argc != 5) return 2;
   const std::unique_ptr<Model> model = load(argv[1]);
+  if (argc == 3) {
+    answer_words(dynamic_cast<const RowModel<double>&>(*model), argv[2]);
+    return 0;
+  }
   (model->dtype() == Dtype::float32
        ? exchange<float>
        : exchange<double>)(*model, read_table(argv[2]), read_table(argv[3]), argv[4]);

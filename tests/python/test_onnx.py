@@ -269,6 +269,73 @@ def test_several_labels_a_row():
     assert_agrees(model, X.astype(np.float32))
 
 
+def messy(rows, offset=0, seed=0):
+    """Skewed, plain and constant numbers, a flag and two columns of levels, with missing cells."""
+    rng = np.random.default_rng(seed)
+    X, y = blobs(rows, seed=seed)
+    levels = np.where(rng.random(rows) < 0.6, y, rng.integers(3, size=rows))
+    numbers = np.c_[np.exp(X[:, 0]), X[:, 1], np.full(rows, 0.1)] + offset
+    X = np.c_[numbers[:, 0], 10 * levels, numbers[:, 1:], X[:, 2] > 0.5, rng.integers(2, size=rows)]
+    X[:, :3][rng.random((rows, 3)) < 0.1] = np.nan
+    return X, y
+
+
+ENCODED_MODELS = [
+    mlp("MLPClassifier", 3),
+    mlp("MLPRegressor", 1),
+    ensemble("CommitteeClassifier", 3, ncfast.MLPClassifier(**SMALL)),
+]
+
+
+@pytest.mark.parametrize(("model_type", "graph_type", "offset"), PRECISIONS)
+@pytest.mark.parametrize("encoding", ["linear", "robust", "binned"])
+@pytest.mark.parametrize(("make", "targets"), ENCODED_MODELS)
+def test_graph_encodes_as_the_model_does(make, targets, encoding, model_type, graph_type, offset):
+    model = make(encoding=encoding, categorical_features=[1, 5], dtype=model_type)
+    model.fit(*messy(300, offset))
+    X = messy(200, offset, seed=1)[0]
+    X[0, 1], X[1, 1], X[2, 5], X[3] = 7, -1, 0.5, np.nan  # Unknown levels, and nothing known.
+    X[4, 0] += 300
+    X[5, 2] -= 100
+    assert_agrees(model, X.astype(graph_type))
+
+
+def test_an_ensemble_encodes_once():
+    member = ncfast.MLPClassifier(**SMALL)
+    committee = ncfast.CommitteeClassifier(member, n_estimators=3, categorical_features=[1, 5])
+    nodes = ncfast.to_onnx(committee.fit(*messy(100))).graph.node
+    assert [node.op_type for node in nodes].count("Equal") == 1
+
+
+def test_slots_for_levels_that_a_stream_has_yet_to_show():
+    model = ncfast.MLPRegressor((4,), categorical_features=[1, 5], random_state=0)
+    X, y = messy(100)
+    assert_agrees(model.partial_fit(X[X[:, 1] > 0], y[X[:, 1] > 0]), X)
+
+
+def test_level_numbers_too_large_for_float32_are_refused():
+    X, y = messy(100)
+    X[:, 5] += 2**24
+    model = ncfast.MLPClassifier(**SMALL, categorical_features=[5]).fit(X, y)
+    with pytest.raises(ValueError, match="float32 cannot tell the levels of column 5 apart"):
+        ncfast.to_onnx(model)
+    assert_agrees(model, X)
+
+
+def test_metadata_numbers_the_words_of_a_frame():
+    X, y = messy(300)
+    frame = pd.DataFrame(X[:, :3], columns=["income", "home", "age"])
+    frame["home"] = frame["home"].map({0: "rent", 10: 'own "é"', 20: "parents"})
+    model = ncfast.MLPClassifier(**SMALL, encoding="binned").fit(frame, y)
+    runtime = session(ncfast.to_onnx(model, dtype="float64"))
+    income, home, age = json.loads(runtime.get_modelmeta().custom_metadata_map["levels"])
+    assert (income, set(home), age) == (None, {"rent", 'own "é"', "parents"}, None)
+    frame.loc[0, "home"] = "houseboat"
+    numbered = frame.assign(home=frame["home"].map(home | {"houseboat": -1})).to_numpy(float)
+    (got,) = runtime.run(["predict_proba"], {"X": numbered})
+    assert_close("predict_proba", got, model.predict_proba(frame), 1e-7)
+
+
 def test_counts():
     X = blobs(80)[0]
     model = ncfast.MLPRegressor((6,), loss="poisson", max_iter=20, random_state=0)

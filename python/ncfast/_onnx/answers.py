@@ -29,7 +29,7 @@ EXPORTERS: dict[str, Exporter] = {}
 
 
 def exports(*kinds: str) -> Callable[[Exporter], Exporter]:
-    """Registers a function from a model's record and its raw input to its answers."""
+    """Registers a function from a model's record and its encoded input to its answers."""
 
     def register(exporter: Exporter) -> Exporter:
         EXPORTERS.update(dict.fromkeys(kinds, exporter))

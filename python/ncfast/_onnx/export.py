@@ -18,6 +18,7 @@ from ncfast._input.arrays import Array, compute_dtype
 from ncfast._input.labels import classes_of
 from ncfast._onnx import ensemble, linear, mixture, mlp, narx, prototype, rbf, sequence
 from ncfast._onnx.answers import Record, answer
+from ncfast._onnx.encoder import Encoder
 from ncfast._onnx.graph import OPSET, Graph, Port, Shape, Value
 from ncfast._onnx.layers import checked
 
@@ -55,6 +56,9 @@ def export(
     notes = {"feature_names": record["feature_names"]}
     if "classes" in record:
         notes["classes"] = _labels(model).tolist()
+    if "encoder" in record:
+        encoder = Encoder.of(record)
+        notes["levels"] = [encoder.levels.get(j) for j in range(len(encoder.slots))]
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in notes.items()})
     return exported
 
@@ -71,7 +75,8 @@ def _methods(model: Estimator[Any], record: Record, graph: Graph, real: str) -> 
     axes: Shape = ("sequences", "steps") if takes.three_d_array else ("rows",)
     rows = axes[:1] if record.get("targets") == "sequence" else axes
     x = graph.input("X", real, (*axes, core.n_features))
-    said = answer(record, checked(x, "X", takes.allow_nan))
+    x = checked(x, "X", takes.allow_nan)
+    said = answer(record, x if takes.three_d_array else Encoder.of(record).encode(x))
 
     def port(value: Value | None, verb: int, flat: bool = False) -> Port | None:
         if value is None:
@@ -128,16 +133,18 @@ def _warn_if_coarse(record: Record) -> None:
         if f"{name}_mean" not in record:
             continue
         size, spread = np.abs(record[f"{name}_mean"]), record[f"{name}_scale"]
-        if name == "input" and "moments" in record:
-            spread = np.sqrt(record["moments"][0]["variance"])
+        if name == "input" and (seen := record.get("seen_inputs") or record.get("moments")):
+            spread = np.sqrt(seen[0]["variance"])
         else:  # These scales stand for a column that is not standardised, and a constant target.
             spread = np.where((spread == 1) | (spread == 1e-7 * size), 0, spread)
         coarse = (spread > 0) & (spread < 100 * float(np.finfo(np.float32).eps) * size)
         if coarse.any():
-            column = coarse.argmax()
+            first = column = coarse.argmax()
+            if name == "input" and "encoder" in record:
+                column = Encoder.of(record).features[first]
             warnings.warn(
                 f"float32 is too coarse for {name} column {column}, which varies by "
-                f"{spread[column]:.3g} around {size[column]:.3g}; pass dtype='float64'",
+                f"{spread[first]:.3g} around {size[first]:.3g}; pass dtype='float64'",
                 stacklevel=4,
             )
             return

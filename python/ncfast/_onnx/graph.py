@@ -1,7 +1,7 @@
 """A small builder of ONNX graphs, in which formulas are written as they are in NumPy."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -30,6 +30,9 @@ class Value:
     graph: "Graph"
     name: str
     dtype: np.dtype[Any]
+    residue: "Value | None" = None
+    """A small term that belongs to the value. Far from the origin, float32 would round it away, so
+    it is kept apart until `minus` or `to` can add it. `columns` and `replaced` carry it along."""
 
     __array_ufunc__ = None  # So that `array * value` comes to `__rmul__`.
 
@@ -41,9 +44,10 @@ class Value:
         return self.graph.node(kind, [self, *operands], dtype or self.dtype, **more)
 
     def to(self, dtype: DTypeLike) -> "Value":
-        return (
-            self if self.dtype == dtype else self.op("Cast", dtype=dtype, to=_element_type(dtype))
-        )
+        if self.dtype == dtype:
+            return self
+        cast = self.op("Cast", dtype=dtype, to=_element_type(dtype))
+        return cast if self.residue is None else cast + self.residue
 
     def like(self, other: Operand) -> "Value":
         """`other` in this value's type."""
@@ -97,6 +101,29 @@ class Value:
     def where(self, condition: "Value", otherwise: Operand) -> "Value":
         """This value where `condition` holds."""
         return condition.op("Where", self, self.like(otherwise), dtype=self.dtype)
+
+    def minus(self, numbers: ArrayLike) -> "Value":
+        """The difference, with the digits of both sides that this type cannot hold."""
+        difference, lost = self - numbers, self._rounded_off(numbers)
+        if lost.any():
+            difference = difference - lost
+        return difference if self.residue is None else difference + self.residue
+
+    def replaced(self, condition: "Value", numbers: ArrayLike) -> "Value":
+        """`numbers` where `condition` holds, with all their digits."""
+        result, lost = self.like(numbers).where(condition, self), self._rounded_off(numbers)
+        if self.residue is None and not lost.any():
+            return result
+        return replace(result, residue=self.like(lost).where(condition, self.residue or 0))
+
+    def _rounded_off(self, numbers: ArrayLike) -> Array:
+        finite = np.where(np.isfinite(numbers), numbers, 0.0)
+        lost: Array = finite - finite.astype(self.dtype)
+        return lost
+
+    def columns(self, indices: Array) -> "Value":
+        residue = None if self.residue is None else self.residue.columns(indices)
+        return replace(self.take(indices, axis=1), residue=residue)
 
     def at_least(self, floor: Operand) -> "Value":
         return self.op("Max", self.like(floor))

@@ -33,14 +33,9 @@ def checked(x: Value, name: str, allow_nan: bool = False) -> Value:
 
 
 def scaled(record: Record, x: Value) -> Value:
-    """From raw inputs to the model's units. Folded into weights, the mean would cancel digits."""
-    mean: Array = record["input_mean"]
+    """From inputs to the model's units. Folded into weights, the mean would cancel digits."""
     scale: Array = record["input_scale"]
-    centred = x - mean
-    remainder = mean - mean.astype(x.dtype)
-    if remainder.any():  # What float32 rounds off the mean may be large beside the spread.
-        centred = centred - remainder
-    return centred * (1 / scale)
+    return x.minus(record["input_mean"]) * (1 / scale)
 
 
 def unscaled(record: Record, y: Value) -> Value:
@@ -57,6 +52,7 @@ def network(record: Record, x: Value, layers: range, prefix: str = "") -> Value:
     """Runs `x` through these layers of a perceptron, up to the net inputs of the last."""
     for layer in layers:
         if layer > layers.start:
-            x = ACTIVATIONS[record["activation"]](x)
+            names = record["activation"]
+            x = ACTIVATIONS[names if isinstance(names, str) else names[layer - 1]](x)
         x = x.affine(record[f"{prefix}weights_{layer}"], record[f"{prefix}biases_{layer}"])
     return x

@@ -1,6 +1,7 @@
 """Multilayer perceptrons."""
 
 from ncfast._onnx.answers import Answers, Record, best_class, exports
+from ncfast._onnx.encoder import Encoder
 from ncfast._onnx.graph import Value, concatenate
 from ncfast._onnx.layers import ACTIVATIONS, network, scaled, unscaled
 
@@ -35,4 +36,5 @@ def classifier(record: Record, x: Value) -> Answers:
 def autoencoder(record: Record, x: Value) -> Answers:
     level = record["code_level"]
     code = network(record, scaled(record, x), range(level))
-    return Answers(transform=code, values=_outputs(record, _net_inputs(record, code, level)))
+    rebuilt = _outputs(record, _net_inputs(record, code, level))
+    return Answers(transform=code, values=Encoder.of(record).decode(rebuilt))
