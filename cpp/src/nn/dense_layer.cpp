@@ -13,6 +13,26 @@ DenseLayer<T>::DenseLayer(Layout<T>& layout, std::string weights_name, std::stri
 }
 
 template <class T>
+void DenseLayer<T>::add_transpose(Layout<T>& transposes) {
+  to_inputs_ = transposes.add({}, this->units, this->inputs, false);
+}
+
+template <class T>
+void DenseLayer<T>::transpose(const T* parameters, T* transposes) const {
+  if (to_inputs_.rows > 0)
+    kernels<ProductKernels<T>>().transpose(this->weights.in(parameters), to_inputs_.in(transposes));
+}
+
+template <class T>
+void DenseLayer<T>::backward(const Backward<T>& back, const Window& window,
+                             const LayerTrace<T>& trace, const LayerErrors<T>& errors,
+                             Workspace& scratch) const {
+  if (to_inputs_.rows == 0) return RowLayer<T>::backward(back, window, trace, errors, scratch);
+  RowLayer<T>::backward(back, window, trace, {errors.outputs, {}, {}, errors.norms}, scratch);
+  Product<T>(errors.outputs, to_inputs_.in(back.transposes), errors.inputs).run();
+}
+
+template <class T>
 void DenseLayer<T>::initialise(T* parameters, Random& random, std::optional<double> range) const {
   const double bound = range.value_or(std::sqrt(6 / double(this->inputs + this->units)));
   draw_uniform(this->weights.in(parameters), bound, random);

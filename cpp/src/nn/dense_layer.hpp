@@ -14,6 +14,12 @@ class DenseLayer final : public RowLayer<T> {
   DenseLayer(Layout<T>& layout, std::string weights_name, std::string biases_name, Index n_inputs,
              Index n_units, Activation f, double rate = 1);
 
+  /// Makes `backward` read a transposed copy of the weights, which a step shares among its windows.
+  void add_transpose(Layout<T>& transposes);
+  void transpose(const T* parameters, T* transposes) const override;
+  void backward(const Backward<T>& back, const Window& window, const LayerTrace<T>& trace,
+                const LayerErrors<T>& errors, Workspace& scratch) const override;
+
   /// By default Glorot and Bengio's range.
   void initialise(T* parameters, Random& random, std::optional<double> range) const override;
   void compute(const T* parameters, const View<T>& x, Activation f,
@@ -27,6 +33,9 @@ class DenseLayer final : public RowLayer<T> {
                Index part, Index parts) const override;
   void row_gradients(const T* parameters, const View<T>& x, const View<T>& deltas,
                      View<double> rows) const override;
+
+ private:
+  Segment to_inputs_;
 };
 
 extern template class DenseLayer<float>;

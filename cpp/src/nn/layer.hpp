@@ -117,7 +117,7 @@ class RowLayer : public Layer<T> {
   LayerTrace<T> forward(const T* parameters, const Window& window, View<T> x, View<T> state,
                         Workspace& scratch) const final;
   void backward(const Backward<T>& back, const Window& window, const LayerTrace<T>& trace,
-                const LayerErrors<T>& errors, Workspace& scratch) const final;
+                const LayerErrors<T>& errors, Workspace& scratch) const override;
 
   const Activation activation;
   const bool keeps_slopes;  ///< Whether they do not follow from the outputs.

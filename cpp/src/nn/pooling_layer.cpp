@@ -59,7 +59,7 @@ class MeanOfSteps final : public PoolingLayer<T> {
     VectorMap<double> sums = map(scratch.take<double>(x.cols), x.cols);
     for (Index i = 0; i < means.rows; ++i) {
       std::memcpy(sums.data(), state.row(i), x.cols * sizeof(double));
-      for (Index t = 0; i < window.width && t < window.lengths[i]; ++t)
+      for (Index t = 0, steps = i < window.width ? window.lengths[i] : 0; t < steps; ++t)
         sums += map(x.row(window.starts[t] + i), x.cols).template cast<double>();
       std::memcpy(state.row(i), sums.data(), x.cols * sizeof(double));
       map(means.row(i), x.cols) = (share(window, i) * sums).template cast<T>();

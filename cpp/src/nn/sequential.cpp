@@ -44,7 +44,9 @@ void require_inputs(const Table& x, Index inputs, const char* name) {
           " inputs");
 }
 
-// A network's loss on some rows, which have been checked against both.
+}  // namespace
+
+/// A network and a loss: checks rows against both, and makes objectives of them.
 template <class T>
 class LossOnRows {
  public:
@@ -131,8 +133,6 @@ class LossOnRows {
   OutputLoss<T> loss_;
   Scaling unscaled_;
 };
-
-}  // namespace
 
 template <class T>
 Sequential<T>::Sequential(Index inputs) : sizes_{inputs} {

@@ -17,7 +17,7 @@ constexpr Index least_order = 2, most_order = 32, steps_per_lag = 4, most_inputs
 constexpr Index base_linear_steps = 20000, linear_steps_per_input = 20;
 
 // Hidden units grow with the root of the steps, but stay few enough for Levenberg-Marquardt.
-constexpr double root_steps_per_unit = 3, least_units = 3, most_units = 16;
+constexpr double root_steps_per_unit = 3, least_hidden = 3, most_hidden = 16;
 
 // Levenberg-Marquardt needs the fewest iterations, while one of them costs at most this much.
 constexpr double most_lm_work = 2e9;
@@ -77,7 +77,7 @@ Index least_squares_steps(Index inputs) {
 NarxPlan plan_narx(const NarxOptions& options, NarxStructure structure, Index steps,
                    const NarxStructure* fitted, double fitted_alpha) {
   const double units =
-      std::clamp(std::sqrt(double(steps)) / root_steps_per_unit, least_units, most_units);
+      std::clamp(std::sqrt(double(steps)) / root_steps_per_unit, least_hidden, most_hidden);
   structure.hidden_layer_sizes = options.hidden_layer_sizes.value_or(
       fitted ? fitted->hidden_layer_sizes : std::vector<Index>{Index(units)});
   structure.activation = options.activation;

@@ -13,8 +13,10 @@ Stack<T>::Stack(const SequenceStructure& structure, Index n_features) : structur
                        : make_delay_layer(site, structure.delays[l], structure.activation));
   }
   if (!per_step()) add(make_pooling_layer<T>(sizes.back(), structure.pooling));
-  add(std::make_shared<DenseLayer<T>>(layout_, "weight_out", "bias_out", sizes.back(),
-                                      structure.n_outputs, Activation::identity));
+  const auto top = std::make_shared<DenseLayer<T>>(layout_, "weight_out", "bias_out", sizes.back(),
+                                                   structure.n_outputs, Activation::identity);
+  top->add_transpose(transposes_);
+  add(top);
 }
 
 template <class T>
