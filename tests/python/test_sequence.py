@@ -318,3 +318,15 @@ def test_truncated_training_has_the_same_bits_at_any_thread_count():
     one, two = (RNNRegressor(**settings, random_state=0, n_threads=n).fit(X, y) for n in (1, 2))
     assert_equal(one.get_weights(), two.get_weights())
     assert clone(one).set_params(input_noise=0).fit(X, y).loss_ != one.loss_
+
+
+@regressors
+def test_a_stream_follows_a_feature_that_wakes_late(kind):
+    X, y = echoes(RAGGED * 24)
+    asleep = len(X) // 2
+    assert sum(map(len, X[:asleep])) > 1000
+    model = small(kind)
+    for i, (x, target) in enumerate(zip(X, y, strict=True)):
+        model.partial_fit([x if i < asleep else x * [1, 1e6]], [target])
+    X, y = echoes(RAGGED, seed=1)
+    assert model.score([x * [1, 1e6] for x in X], y) > 0.9

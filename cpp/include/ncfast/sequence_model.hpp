@@ -142,6 +142,8 @@ class SequenceRegressor : public SequenceModel<T> {
   Out predict(const Sequences& x) const {
     return this->answer(x);
   }
+  /// The number of targets; 0 before a fit.
+  Index n_outputs() const { return this->fitted() ? this->structure().n_outputs : 0; }
   /// The coefficient of determination over all sequences or steps, averaged over the targets.
   double score(const Sequences& x, const Table& y, const Table& sample_weight = {}) const;
   /// The (steps, features) that follow `prefix` (any steps, features) when each output becomes the
@@ -165,8 +167,10 @@ class SequenceClassifier : public SequenceModel<T> {
   /// One column of labels.
   template <class Out = Matrix<int>>
   Out predict(const Sequences& x) const {
-    return labels_of(this->answer(x));
+    return predict_labels(x);
   }
+  /// The same, as an `Array`.
+  Array<int> predict_labels(const Sequences& x) const { return labels_of(this->answer(x)); }
   /// A column for each class, in the order of `classes().values`.
   template <class Out = Matrix<T>>
   Out predict_proba(const Sequences& x) const {

@@ -33,6 +33,7 @@ class Sequences {
 struct SequenceValidation {
   Sequences x;
   Table y;
+  Table sample_weight = {};
 };
 
 }  // namespace ncfast

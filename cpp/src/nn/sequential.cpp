@@ -10,6 +10,7 @@
 #include "nn/custom_layer.hpp"
 #include "nn/gradient_check.hpp"
 #include "nn/objective.hpp"
+#include "nn/plain_inputs.hpp"
 #include "train/trainer.hpp"
 
 namespace ncfast {
@@ -189,7 +190,7 @@ template <class T>
 Report Sequential<T>::fit(const Table& x, const Table& y, AnyLoss loss,
                           const GradientOptions& options, const Table& sample_weight,
                           const Validation& validation) {
-  checked_options(options);
+  require_plain_inputs(checked_options(options), "Sequential");
   const Start start = fitted() && options.warm_start ? Start::warm : Start::fresh;
   SequentialState<T> next = start == Start::warm ? *state_ : build();
   next.n_threads = options.n_threads;

@@ -11,6 +11,7 @@
 #include "io/sizes.hpp"
 #include "models/common/answers.hpp"
 #include "models/narx/narx_state.hpp"
+#include "nn/plain_inputs.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -133,6 +134,7 @@ const Report& Narx<T>::fit_recordings(const std::vector<Recording>& recordings,
   double steps = 0;
   for (const Recording& recording : recordings) steps += double(recording.y.rows);
   this->run_fit(4e5 * steps, [&] {
+    require_plain_inputs(this->options, kind_name);
     const NarxState<T>* previous = this->warm_starts() ? state_.get() : nullptr;
     if (!previous) this->report_ = {};
     state_ = std::make_shared<const NarxState<T>>(

@@ -5,9 +5,17 @@
 #include "models/common/answers.hpp"
 #include "models/sequence/training.hpp"
 #include "models/sequence/unfolding.hpp"
+#include "nn/plain_inputs.hpp"
 
 namespace ncfast {
 namespace {
+
+// The rows of `y` that take part, after a check of its shape.
+Samples target_samples(const Sequences& x, const Table& y, const Table& sample_weight,
+                       TargetsPer targets) {
+  require_target_rows(x, y, targets, "y");
+  return SequenceData{x, y, Samples(x.size(), sample_weight)}.target_samples(targets);
+}
 
 // Checks the targets' shape, and turns labels into codes.
 SequenceData checked_data(const Sequences& x, const Table& y, const Table& sample_weight,
@@ -91,6 +99,7 @@ const Report& SequenceModel<T>::train(const Sequences& x, const Table& y,
   const double steps = double(x.steps().rows);
   const double work = partial && resuming ? 3 * steps * state_->stack.work_per_step() : 1e6 * steps;
   run_fit(work, [&] {
+    require_plain_inputs(common_options(), kind());
     SequencePlan wanted = plan();
     SequenceStructure& shape = wanted.structure;
     shape.targets = targets;
@@ -102,7 +111,8 @@ const Report& SequenceModel<T>::train(const Sequences& x, const Table& y,
     if (validation.x.size() > 0 || validation.y.given()) {
       require(validation.x.steps().cols == x.steps().cols, "X_val has ", validation.x.steps().cols,
               " features, but X has ", x.steps().cols);
-      held_out.emplace(checked_data(validation.x, validation.y, {}, shape, classes, "y_val"));
+      held_out.emplace(checked_data(validation.x, validation.y, validation.sample_weight, shape,
+                                    classes, "y_val"));
     }
     if (!resuming) report_ = {};
     const SequenceFit fit{static_cast<const SequenceOptions&>(common_options()),
@@ -240,13 +250,10 @@ template <class T>
 const Report& SequenceClassifier<T>::fit(const Sequences& x, const Table& y,
                                          const Table& sample_weight,
                                          const SequenceValidation& validation) {
-  Labels labels = classes();
-  if (!this->warm_starts()) {
-    const TargetsPer targets = this->targets_per(x, y, false);
-    require_target_rows(x, y, targets, "y");
-    labels = find_classes(
-        y, SequenceData{x, y, Samples(x.size(), sample_weight)}.target_samples(targets));
-  }
+  const Labels labels =
+      this->warm_starts()
+          ? classes()
+          : find_classes(y, target_samples(x, y, sample_weight, this->targets_per(x, y, false)));
   require_two_classes(labels);
   return this->train(x, y, sample_weight, validation, labels, false);
 }
@@ -263,11 +270,8 @@ const Report& SequenceClassifier<T>::partial_fit(const Sequences& x, const Table
 template <class T>
 double SequenceClassifier<T>::score(const Sequences& x, const Table& y,
                                     const Table& sample_weight) const {
-  const TargetsPer targets = this->structure().targets;
-  require_target_rows(x, y, targets, "y");
-  const Samples samples =
-      SequenceData{x, y, Samples(x.size(), sample_weight)}.target_samples(targets);
-  return accuracy(y, labels_of(this->answer(x)), samples);
+  const Samples samples = target_samples(x, y, sample_weight, this->structure().targets);
+  return accuracy(y, predict_labels(x), samples);
 }
 
 template <class T>

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/errors.hpp"
-#include "data/folding.hpp"
 #include "io/sizes.hpp"
 #include "kernels/units.hpp"
 #include "train/names.hpp"
@@ -12,20 +11,8 @@ namespace ncfast {
 namespace {
 
 template <class T>
-View<double> first_layer(const Layout<T>& layout, std::vector<double>& packed) {
-  return with_biases(layout.segments().front().in_packed(packed.data()));
-}
-
-template <class T>
-View<double> read_out(const Layout<T>& layout, std::vector<double>& packed) {
-  return with_biases(layout.segments().end()[-2].in_packed(packed.data()));
-}
-
-template <class T>
-std::vector<double> packed_values(const Parameters<T>& parameters) {
-  std::vector<double> packed(parameters.layout.count());
-  parameters.layout.pack(parameters.data(), packed.data());
-  return packed;
+View<double> packed_layer(const Layer<T>& layer, std::vector<double>& packed) {
+  return with_biases(layer.weights.in_packed(packed.data()));
 }
 
 std::vector<Index> read_by_layer(const Record& record, const char* name, Index least, Index most) {
@@ -75,9 +62,10 @@ void SequenceState<T>::to_predictions(View<T> net) const {
 template <class T>
 auto SequenceState<T>::raw_weights(const Scaling& input) const -> Weights {
   const Layout<T>& layout = parameters.layout;
-  std::vector<double> packed = packed_values(parameters);
-  change_inputs(first_layer(layout, packed), input, Scaling(input.size()));
-  change_targets(read_out(layout, packed), targets, Scaling(targets.size()));
+  std::vector<double> packed(layout.count());
+  layout.pack(parameters.data(), packed.data());
+  change_inputs(packed_layer(stack.first(), packed), input, Scaling(input.size()));
+  change_targets(packed_layer(stack.read_out(), packed), targets, Scaling(targets.size()));
   Weights weights;
   for (Index i = 0; i < length(layout.names()); ++i)
     weights[layout.names()[i]] = Array<double>(layout.segments()[i].in_packed(packed.data()));
@@ -99,8 +87,8 @@ void SequenceState<T>::set_raw_weights(const Weights& weights, const Scaling& in
   std::vector<double> packed(layout.count());
   for (Index i = 0; i < length(layout.names()); ++i)
     copy(all[layout.names()[i]].view(), layout.segments()[i].in_packed(packed.data()));
-  change_inputs(first_layer(layout, packed), Scaling(input.size()), input);
-  change_targets(read_out(layout, packed), Scaling(targets.size()), targets);
+  change_inputs(packed_layer(stack.first(), packed), Scaling(input.size()), input);
+  change_targets(packed_layer(stack.read_out(), packed), Scaling(targets.size()), targets);
   for (const double value : packed)
     require(std::isfinite(T(value)), "weights must be finite; got ", value);
   layout.unpack(packed.data(), parameters.data());
@@ -108,22 +96,12 @@ void SequenceState<T>::set_raw_weights(const Weights& weights, const Scaling& in
 }
 
 template <class T>
-void SequenceState<T>::rescale(const Scaling& old_input, const Scaling& new_input,
-                               const Scaling& new_targets) {
-  std::vector<double> packed = packed_values(parameters);
-  change_inputs(first_layer(parameters.layout, packed), old_input, new_input,
-                most_streaming_growth);
-  change_targets(read_out(parameters.layout, packed), targets, new_targets);
-  parameters.layout.unpack(packed.data(), parameters.data());
-}
-
-template <class T>
 void SequenceState<T>::write(Record& record) const {
   write_structure(stack.structure(), record);
   parameters.write(record);
   if (!classifies()) targets.write(record, "target");
-  if (!seen_inputs.mean.empty()) record.set_child("seen_inputs", seen_inputs.record());
-  if (!seen_targets.mean.empty()) record.set_child("seen_targets", seen_targets.record());
+  if (!seen_inputs.empty()) record.set_child("seen_inputs", seen_inputs.record());
+  if (!seen_targets.empty()) record.set_child("seen_targets", seen_targets.record());
 }
 
 template <class T>
@@ -134,9 +112,9 @@ SequenceState<T> SequenceState<T>::read(const Record& record, Index n_features, 
   if (record.has("target_mean"))
     state.targets = Scaling::read(record, "target", state.stack.structure().n_outputs);
   if (record.has("seen_inputs")) {
-    state.seen_inputs = Moments::read(record.child("seen_inputs"), n_features);
+    state.seen_inputs = RunningMoments::read(record.child("seen_inputs"), n_features);
     if (!state.classifies())
-      state.seen_targets = Moments::read(record.child("seen_targets"), state.targets.size());
+      state.seen_targets = RunningMoments::read(record.child("seen_targets"), state.targets.size());
   }
   return state;
 }

@@ -1,7 +1,8 @@
 // A fitted recurrent or time-delay network. Its inputs' scaling is the model's.
 #pragma once
 
-#include "data/moments.hpp"
+#include "data/folding.hpp"
+#include "data/running_moments.hpp"
 #include "models/sequence/stack.hpp"
 #include "train/names.hpp"
 #include "train/parameters.hpp"
@@ -24,8 +25,7 @@ struct SequenceState {
   Stack<T> stack;
   Parameters<T> parameters;
   Scaling targets;  ///< Empty for a classifier.
-  /// Running statistics, while a stream of `partial_fit` calls is warming up; otherwise empty.
-  Moments seen_inputs, seen_targets;
+  RunningMoments seen_inputs, seen_targets;
 
   bool classifies() const { return targets.size() == 0; }
   /// Turns the output units' net inputs, in place, into probabilities or raw targets.
@@ -33,8 +33,9 @@ struct SequenceState {
 
   Weights raw_weights(const Scaling& input) const;
   void set_raw_weights(const Weights& weights, const Scaling& input);
-  /// Changes the weights so that new scalings give the same function.
-  void rescale(const Scaling& old_input, const Scaling& new_input, const Scaling& new_targets);
+  /// The layers that absorb a change of scaling, with their biases last.
+  View<T> first_layer() { return with_biases(parameters[stack.first().weights]); }
+  View<T> read_out() { return with_biases(parameters[stack.read_out().weights]); }
 
   void write(Record& record) const;
   static SequenceState read(const Record& record, Index n_features, bool recurrent);

@@ -32,25 +32,30 @@ Measured measure_data(const SequenceFit& fit, const SequenceData& data, const ch
   return measured;
 }
 
-// Sets the scalings of a new state, or moves those of a stream that is still warming up.
+// Sets the scalings of a new state, or moves them with a stream.
 template <class T>
 void follow_data(const SequenceFit& fit, bool resuming, SequenceState<T>& state, Scaling& input) {
   const Measured measured = measure_data(fit, fit.data, "X", "y");
   if (fit.validation) measure_data(fit, *fit.validation, "X_val", "y_val");
-  if (resuming && state.seen_inputs.mean.empty()) return;
-  state.seen_inputs.merge(measured.inputs);
-  state.seen_targets.merge(measured.targets);
-  const bool scales = fit.options.standardize;
-  Scaling inputs = scales ? state.seen_inputs.standardizing() : Scaling(fit.data.x.steps().cols);
-  Scaling targets = scales ? state.seen_targets.standardizing_targets()
-                           : Scaling(length(state.seen_targets.mean));
-  if (resuming) state.rescale(input, inputs, targets);
-  input = std::move(inputs);
-  state.targets = std::move(targets);
-  const bool settled =
-      state.seen_inputs.settled() && (state.classifies() || state.seen_targets.settled());
-  if (fit.start != Start::partial || !scales || settled)
-    state.seen_inputs = state.seen_targets = {};
+  if (!resuming) {
+    input = Scaling(fit.data.x.steps().cols);
+    state.targets = Scaling(length(measured.targets.mean));
+  }
+  if (!fit.options.standardize) return;
+  const auto moves = [&](RunningMoments& seen, const Scaling& now, const Moments& rows) {
+    if (resuming && seen.empty()) seen = RunningMoments(now);
+    return seen.add(rows, fit.start);
+  };
+  if (moves(state.seen_inputs, input, measured.inputs)) {
+    const Scaling to = state.seen_inputs.adopted().standardizing();
+    if (resuming) change_inputs(state.first_layer(), state.seen_inputs.carried(input, to), to);
+    input = to;
+  }
+  if (!state.classifies() && moves(state.seen_targets, state.targets, measured.targets)) {
+    const Scaling to = state.seen_targets.adopted().standardizing_targets();
+    if (resuming) change_targets(state.read_out(), state.targets, to);
+    state.targets = to;
+  }
 }
 
 struct SpanSplit {
@@ -73,8 +78,9 @@ SpanSplit split_spans(const SequenceFit& fit, std::uint64_t seed) {
     return {{{whole.sequence, whole.first, whole.skipped, 0, whole.weight}}, {whole}};
   }
   const Dataset sequences{{}, data.y, data.samples, per_step ? Labels{} : fit.classes, {}};
-  const Split split = hold_out(fit.options, fit.start, sequences, seed);
-  return {whole_spans(data.x, split.training), whole_spans(data.x, split.validation)};
+  const RowUse use{false, fit.options.early_stopping, fit.options.validation_fraction};
+  const FitRows rows = divide_rows<double>(sequences, use, fit.start, seed);
+  return {whole_spans(data.x, rows.training.samples), whole_spans(data.x, rows.validation.samples)};
 }
 
 }  // namespace
