@@ -61,19 +61,19 @@ class Ridge : public ncfast::WithOptions<Ridge, ncfast::Regressor<double>, Ridge
   static constexpr std::string_view kind_name = "Ridge";
   using WithOptions::WithOptions;
 
+  ncfast::InputPolicy input_policy() const override { return ncfast::supervised_inputs(options); }
   double work_per_row() const override { return 2.0 * double(weights_.size()); }
 
   void evaluate(ncfast::Output, const ncfast::Table& x, ncfast::Selection rows,
                 ncfast::View<double> out, ncfast::Workspace& scratch) const override {
-    ncfast::as_eigen(out) = design(x, rows, scratch) * weights_.eigen();
+    ncfast::as_eigen(out) = design(x, rows, input_scaling(), scratch) * weights_.eigen();
   }
 
  protected:
   void train(const ncfast::Dataset& data, ncfast::Start) override {
-    input_ = ncfast::standard_scaling(data.x, data.samples);
     ncfast::Workspace scratch;
     const ncfast::Selection rows = data.samples.rows();
-    const MatrixXd z = design(data.x, rows, scratch);
+    const MatrixXd z = design(data.x, rows, data.scaling(), scratch);
     const auto y = ncfast::read_rows<double>(data.y, rows, ncfast::Scaling(data.y.cols), scratch);
     MatrixXd weighted = z.transpose();
     for (Index i = 0; i < rows.count; ++i) weighted.col(i) *= data.samples.weight(rows[i]);
@@ -89,14 +89,14 @@ class Ridge : public ncfast::WithOptions<Ridge, ncfast::Regressor<double>, Ridge
 
   void read_state(const ncfast::Record& record) override {
     Regressor::read_state(record);
-    weights_ = record.array<double>("weights", {input_.size() + 1, n_outputs()});
+    weights_ = record.array<double>("weights", {n_inputs() + 1, n_outputs()});
   }
 
  private:
-  MatrixXd design(const ncfast::Table& x, ncfast::Selection rows,
-                  ncfast::Workspace& scratch) const {
+  static MatrixXd design(const ncfast::Table& x, ncfast::Selection rows,
+                         const ncfast::Scaling& scaling, ncfast::Workspace& scratch) {
     MatrixXd z = MatrixXd::Ones(rows.count, x.cols + 1);
-    z.leftCols(x.cols) = ncfast::as_eigen(ncfast::read_rows<double>(x, rows, input_, scratch));
+    z.leftCols(x.cols) = ncfast::as_eigen(ncfast::read_rows<double>(x, rows, scaling, scratch));
     return z;
   }
 
@@ -157,6 +157,10 @@ void train_a_model() {
   const Ridge loaded = ncfast::load<Ridge>("ridge.safetensors");
   expect_below("model: error after a file", (loaded.predict(x) - y).cwiseAbs().maxCoeff(), 1e-5);
   expect_below("model: option after a file", loaded.options.alpha, 2e-6);
+
+  const Eigen::RowVector3d incomplete(std::nan(""), 0, 0);
+  expect_below("model: error with a missing cell", std::abs(loaded.predict(incomplete)(0) - 4),
+               0.3);
 
   ncfast::CommitteeRegressor<double> committee;
   committee.options.estimator = {std::make_shared<Ridge>(ridge.options)};

@@ -14,9 +14,6 @@ template <class T>
 View<const T> read_rows(const Table& table, Selection rows, const Scaling& scaling,
                         Workspace& scratch);
 
-/// The weighted mean and standard deviation of each column. Throws as `read_rows` does.
-Scaling standard_scaling(const Table& table, const Samples& samples);
-
 /// Makes `make_model` and `load` know a kind. Throws if another class has its name and type.
 void register_kind(std::string_view kind, Dtype dtype, std::unique_ptr<Model> (*make)());
 

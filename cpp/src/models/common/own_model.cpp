@@ -1,7 +1,7 @@
 #include <ncfast/own_model.hpp>
 
 #include "base/errors.hpp"
-#include "data/moments.hpp"
+#include "data/rows.hpp"
 
 namespace ncfast {
 
@@ -13,10 +13,6 @@ View<const T> read_rows(const Table& table, Selection rows, const Scaling& scali
   for (Index i = 0; i < rows.count; ++i)
     require(rows[i] >= 0 && rows[i] < table.rows, "the table has no row ", rows[i]);
   return gather<T>(table, rows, scaling, scratch);
-}
-
-Scaling standard_scaling(const Table& table, const Samples& samples) {
-  return measure(table, samples).standardizing();
 }
 
 template View<const float> read_rows(const Table&, Selection, const Scaling&, Workspace&);
