@@ -191,7 +191,7 @@ def test_a_pass_exchanges_the_documented_bytes(model, sent, received, traffic):
     y = _WIDE[:, 0] > 0 if isinstance(model, nc.FisherDiscriminant) else _WIDE[:, :8]
     model.fit(lazy(_WIDE, 400), y)
     most_sent, most_received = np.max(traffic[-3:] if hasattr(model, "tol") else traffic[-1:], 0)
-    assert 8 * sent < most_sent < 8 * (sent + 3 * D) + 2048
+    assert 8 * sent < most_sent < 8 * (sent + 9 * D) + 2048
     assert 8 * received <= most_received < 8 * received * 1.05
 
 

@@ -145,6 +145,13 @@ def test_a_model_from_cpp_has_numbers_for_levels(tmp_path):
         assert_array_equal(each.encode(X)[:, :2], np.c_[~Y, Y])
 
 
+def test_rows_that_come_back_hold_the_levels_themselves():
+    X = np.c_[Y * 15 - 5, Y + 0.1 * FRAME["size"]]
+    coder = ncfast.Autoencoder(1, hidden_layer_sizes=(), categorical_features=[0], random_state=0)
+    assert_array_equal(coder.fit(X).reconstruct(X)[:, 0], X[:, 0])
+    assert_array_equal(coder.inverse_transform(coder.transform(X))[:, 0], X[:, 0])
+
+
 def test_the_order_of_rows_does_not_number_the_levels():
     backwards = linear().fit(FRAME[::-1], Y[::-1])
     assert_equal(backwards.categories_, fitted().categories_)

@@ -147,8 +147,8 @@ class Tabular(Estimator[Core]):
         frozen._model.feature_names = column_names(header(X))  # So no chunk warns again.
         frozen.n_threads = as_threads(self.n_threads) or 1  # Dask runs a task on each core.
         vars(frozen).pop("callback", None)
-        takes_nan = frozen._model.takes_missing()
-        row = np.full(self.n_features_in_, np.nan) if takes_nan else self.input_mean_
+        in_place = len(self.input_mean_) == self.n_features_in_ and not self._levels.levels
+        row = self.input_mean_ if in_place else np.full(self.n_features_in_, np.nan)
         return cast(Array, map_rows(answer, frozen, X, row))
 
     def _fit_in_parts(self, X: Data, y: Data, sample_weight: Data, validates: bool = False) -> Self:

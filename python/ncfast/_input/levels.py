@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -138,6 +137,10 @@ def _in_order(values: Collection[Level], as_text: bool) -> list[Level]:
     return [*sorted({str(it) for it in values})] if as_text else sorted(values)
 
 
+def _numbered(levels: list[Level], first: int = 0) -> dict[Level, int]:
+    return {level: number for number, level in enumerate(levels, first)}
+
+
 def _as_array(levels: list[Level]) -> Array:
     return np.array(levels, dtype=object if not levels or _has_text(levels) else None)
 
@@ -172,8 +175,8 @@ def _levels_of(kept: _core.Levels) -> Array:
 class LevelCoder:
     """Turns a table's cells into the numbers that the core sees."""
 
-    levels: dict[int, list[Level]]
-    """For each categorical column, by its place. A level's number is its place in the list."""
+    levels: dict[int, dict[Level, int]]
+    """For each categorical column, by its place, the number of each level."""
     width: int
     names: list[str]
     declared: frozenset[int] = frozenset()
@@ -186,7 +189,7 @@ class LevelCoder:
         for place, found in sorted(rows.tally(listed).items()):
             if place in listed or _are_levels(found, choice, title_of(place, names)):
                 values = found.counts.keys() | (found.declared if streams else set())
-                levels[place] = _in_order(values, _has_text(values))
+                levels[place] = _numbered(_in_order(values, _has_text(values)))
                 if streams and found.declared:
                     declared.add(place)
         return cls(levels, rows.width, names, frozenset(declared))
@@ -195,7 +198,10 @@ class LevelCoder:
     def of_model(cls, core: "_core.RowModel") -> "LevelCoder":
         """A model that was fitted in C++ has no names, so its levels pass as plain numbers."""
         named = {place: it for place, it in enumerate(core.levels()) if it is not None and it.dtype}
-        levels = {place: _levels_of(it).tolist() for place, it in named.items()}
+        levels = {
+            place: dict(zip(_levels_of(it).tolist(), it.values, strict=True))
+            for place, it in named.items()
+        }
         return cls(levels, core.n_features, core.feature_names)
 
     def extended(self, rows: Countable) -> "LevelCoder":
@@ -205,7 +211,8 @@ class LevelCoder:
             found = tallies.get(place, Tally()).counts
             as_text = _has_text(known or found)
             ordered = _in_order(found, as_text) if as_text == _has_text(found) else []
-            levels[place] = known + [it for it in ordered if it not in self._numbers[place]]
+            new = [it for it in ordered if it not in known]
+            levels[place] = known | _numbered(new, max(known.values(), default=-1) + 1)
         return LevelCoder(levels, self.width, self.names)
 
     def options(self) -> dict[str, list[int] | None]:
@@ -220,7 +227,8 @@ class LevelCoder:
         """Name the levels that a fitted core has kept. The others leave no trace."""
         for place, kept in enumerate(core.levels() if self.levels else ()):
             if kept is not None and place in self.levels:
-                levels = _as_array([self.levels[place][number] for number in kept.values])
+                level_of = {number: level for level, number in self.levels[place].items()}
+                levels = _as_array([level_of[number] for number in kept.values])
                 core.name_levels(place, as_texts(levels), levels.dtype.str)
 
     def encode(self, cells: Cells, name: str = "X") -> Table:
@@ -240,25 +248,33 @@ class LevelCoder:
             ]
         )
 
-    @cached_property
-    def _numbers(self) -> dict[int, dict[Level | None, float]]:
-        return {
-            place: {level: number for number, level in enumerate(levels)} | {None: math.nan}
-            for place, levels in self.levels.items()
-        }
+    def decode(self, rows: Array) -> Array:
+        """Gives levels that are numbers their own values again, in rows that the core made."""
+        numeric = {place: it for place, it in self.levels.items() if it and not _has_text(it)}
+        rows = rows.astype(np.float64) if numeric else rows
+        for place, known in numeric.items():
+            level_of = {number: level for level, number in known.items()}
+            numbers, codes = np.unique(rows[:, place], return_inverse=True)
+            rows[:, place] = np.array([level_of.get(it, math.nan) for it in numbers], float)[codes]
+        return rows
 
     def _level_numbers(self, table: Columns, place: int) -> Array:
         column, known = _coded(table.columns[place]), self.levels[place]
         values, has_text = column.values, _has_text(column.values)
         if math.inf in values or -math.inf in values:
             raise ValueError(f"{table.name} contains infinity in {table.title(place)}")
-        if known and has_text != isinstance(known[0], str) and values.count(None) < len(values):
+        if (
+            known
+            and has_text != isinstance(next(iter(known)), str)
+            and values.count(None) < len(values)
+        ):
             now, before = ("text", "numbers") if has_text else ("numbers", "text")
             raise ValueError(
                 f"{table.title(place)} of {table.name} holds {now}, but its levels are {before}"
             )
-        if has_text:
-            values = [None if value is None else str(value) for value in values]
-        number_of = self._numbers[place].get
-        exact = np.float32 if len(known) < 2**24 else np.float64
-        return np.array([number_of(value, _UNKNOWN) for value in values], exact)[column.codes]
+        numbers = [
+            math.nan if value is None else known.get(str(value) if has_text else value, _UNKNOWN)
+            for value in values
+        ]
+        exact = np.float64 if any(number > 2**24 for number in numbers) else np.float32
+        return np.array(numbers, exact)[column.codes]

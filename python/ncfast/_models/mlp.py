@@ -194,12 +194,12 @@ class Autoencoder(
     @lazy_for_dask
     def inverse_transform(self, X: Data) -> Array:
         """Decode `X` (rows, n_components) to (rows, features) in raw units."""
-        return self._fitted_core().inverse_transform(as_table(X))
+        return self._levels.decode(self._fitted_core().inverse_transform(as_table(X)))
 
     @lazy_for_dask
     def reconstruct(self, X: Data) -> Array:
         """Encode and decode `X` (rows, features)."""
-        return self._respond(VALUES, X).reshape(-1, self.n_features_in_)
+        return self._levels.decode(self._respond(VALUES, X).reshape(-1, self.n_features_in_))
 
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The share of each feature's variance that `reconstruct` keeps, averaged over them."""
