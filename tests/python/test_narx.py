@@ -161,18 +161,14 @@ def test_mackey_glass_is_forecast_in_closed_loop_with_no_arguments():
 
 
 def test_closed_loop_training_sees_through_measurement_noise():
-    clean, u = plant(900, noise=0)
-    y = clean + np.random.default_rng(1).normal(scale=0.5, size=900)
-    errors = [
-        rmse(
-            NARX(2, 1, horizon=horizon, random_state=0)
-            .fit(y[:700], u[:700])
-            .forecast(200, u[700:]),
-            clean[700:],
-        )
-        for horizon in (1, 10)
-    ]
-    assert errors[1] < 0.7 * errors[0]
+    def error(seed, horizon):
+        clean, u = plant(900, seed, noise=0)
+        y = clean + np.random.default_rng(100 + seed).normal(scale=0.5, size=900)
+        model = NARX(2, 1, horizon=horizon, random_state=seed).fit(y[:700], u[:700])
+        return rmse(model.forecast(200, u[700:]), clean[700:])
+
+    # Now and then a single fit gains nothing.
+    assert np.median([error(seed, 10) / error(seed, 1) for seed in range(5)]) < 0.7
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -216,7 +216,7 @@ void MlpClassifier<T>::evaluate(Output output, const Table& x, Selection rows, V
       for (Index j = 0; j < out.cols; ++j) out(i, j) = net(i, j) - undecided;
     return;
   }
-  mlp.respond(net, out.columns({out.cols - net.cols, net.cols}));
+  mlp.to_predictions(net, out.columns({out.cols - net.cols, net.cols}));
   if (unit == Activation::softmax && mlp.targets.mean()[0] == 0) return;
   // Other outputs only approximate probabilities. The floor keeps a row of zeros normalisable.
   for (Index i = 0; i < out.rows; ++i) {
@@ -246,7 +246,7 @@ void MlpRegressor<T>::train(const Dataset& data, Start start) {
 template <class T>
 void MlpRegressor<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
                                Workspace& scratch) const {
-  this->state().respond(this->state().net_inputs(x, rows, this->input_, scratch), out);
+  this->state().to_predictions(this->state().net_inputs(x, rows, this->input_, scratch), out);
 }
 
 template <class T>
@@ -286,9 +286,9 @@ InputPolicy Autoencoder<T>::input_policy() const {
 
 template <class T>
 void Autoencoder<T>::decode(View<T> net, View<T> out, Workspace& scratch) const {
-  if (this->encoder().in_place()) return this->state().respond(net, out);
+  if (this->encoder().in_place()) return this->state().to_predictions(net, out);
   const View<T> columns = scratch.matrix<T>(net.rows, net.cols);
-  this->state().respond(net, columns);
+  this->state().to_predictions(net, columns);
   this->encoder().template decode<T>(columns, out);
 }
 
@@ -333,7 +333,7 @@ double Autoencoder<T>::score(const Table& raw, const Table& sample_weight) const
   const Scaling unscaled(x.cols);
   const auto compare = [&](Selection rows, Workspace& scratch) {
     const View<T> copies = scratch.matrix<T>(rows.count, x.cols);
-    this->state().respond(this->state().net_inputs(x, rows, this->input_, scratch), copies);
+    this->state().to_predictions(this->state().net_inputs(x, rows, this->input_, scratch), copies);
     return Compared{gather<double>(x, rows, unscaled, scratch), copies, Range{0, rows.count}};
   };
   const double work = this->work_per_row();

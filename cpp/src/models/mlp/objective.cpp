@@ -41,11 +41,12 @@ double MlpObjective<T>::score(const T* parameters) const {
   const Samples& samples = data_.samples;
   const Index outputs = state_.n_outputs();
   const bool classifies = data_.classes.size() > 0;
-  const auto is_right = [&](Index row, const T* chances) {
+  const auto is_right = [&](Index row, const T* probabilities) {
     if (!data_.classes.multilabel)
-      return data_.code(row) == (outputs == 1 ? chances[0] > T(0.5) : best_class(chances, outputs));
+      return data_.code(row) ==
+             (outputs == 1 ? probabilities[0] > T(0.5) : best_class(probabilities, outputs));
     for (Index j = 0; j < outputs; ++j)
-      if ((chances[j] > T(0.5)) != (data_.y.at(row, j) == 1)) return false;
+      if ((probabilities[j] > T(0.5)) != (data_.y.at(row, j) == 1)) return false;
     return true;
   };
   // The weight of the right rows, or each target's squared error.
@@ -53,13 +54,13 @@ double MlpObjective<T>::score(const T* parameters) const {
     const Trace<T> trace = network_.trace(rows.count, Purpose::prediction, scratch);
     gather(data_.x, rows, input_, trace.input(), Missing::refuse, this->x_name_);
     network_.forward(parameters, trace);
-    const View<T> answers = scratch.matrix<T>(rows.count, outputs);
-    state_.respond(trace.output(), answers);
+    const View<T> predictions = scratch.matrix<T>(rows.count, outputs);
+    state_.to_predictions(trace.output(), predictions);
     for (Index i = 0; i < rows.count; ++i) {
       const double weight = samples.weight(rows[i]);
-      if (classifies) sums[0] += weight * is_right(rows[i], answers.row(i));
+      if (classifies) sums[0] += weight * is_right(rows[i], predictions.row(i));
       for (Index j = 0; j < outputs && !classifies; ++j)
-        sums[j] += weight * std::pow(answers(i, j) - data_.y.at(rows[i], j), 2);
+        sums[j] += weight * std::pow(predictions(i, j) - data_.y.at(rows[i], j), 2);
     }
   };
   const double work = network_.work_per_row();

@@ -31,7 +31,7 @@ void change_outputs(View<T> layer, Activation output, const Scaling& from, const
 }
 
 // Which of `count` things a lesion of the given share hits.
-RowIds victims(Index count, double share, Random& random) {
+RowIds draw_share(Index count, double share, Random& random) {
   RowIds all = list_rows(Samples(count));
   random.shuffle(all);
   all.resize(std::lround(share * double(count)));
@@ -82,7 +82,7 @@ Trace<T> MlpState<T>::run(const Table& x, Selection rows, const Scaling& input, 
 }
 
 template <class T>
-void MlpState<T>::respond(View<T> net, View<T> out) const {
+void MlpState<T>::to_predictions(View<T> net, View<T> out) const {
   if (structure.output_activation != Activation::identity)
     kernels<UnitKernels<T>>().activate(structure.output_activation, net);
   targets.undo(net, out);
@@ -130,7 +130,7 @@ std::vector<Array<T>> MlpState<T>::activations(const Table& x, const Scaling& in
     const Trace<T> trace = run(x, block, input, scratch);
     for (Index l = 1; l < network.depth(); ++l)
       copy(trace.values(l), levels[l - 1].view().slice(block));
-    respond(trace.output(), levels.back().view().slice(block));
+    to_predictions(trace.output(), levels.back().view().slice(block));
   });
   return levels;
 }
@@ -181,12 +181,12 @@ void MlpState<T>::damage(const Lesion& lesion) {
     for (Index k = 0; k < count; ++k) squares += double(weight(k)) * weight(k);
     for (Index k = 0; k < count && lesion.noise > 0; ++k)
       weight(k) += T(lesion.noise * std::sqrt(squares / double(count)) * random.normal());
-    for (const Index k : victims(count, lesion.weights, random)) weight(k) = 0;
+    for (const Index k : draw_share(count, lesion.weights, random)) weight(k) = 0;
   }
   // A unit is removed by cutting its outgoing weights, after the noise that would restore them.
   for (Index l = layers.first + 1; l <= layers.end() && l < network.depth(); ++l) {
     const View<T> outgoing = parameters[network.layer(l).weights];
-    for (const Index unit : victims(outgoing.rows, lesion.units, random))
+    for (const Index unit : draw_share(outgoing.rows, lesion.units, random))
       clear(outgoing.slice({unit, 1}));
   }
 }

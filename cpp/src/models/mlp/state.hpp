@@ -32,7 +32,7 @@ class MlpState {
     return network.net_inputs(parameters.data(), x, rows, input, scratch);
   }
   /// Turns net inputs, in place, into the output units' values, and writes those in raw units.
-  void respond(View<T> net, View<T> out) const;
+  void to_predictions(View<T> net, View<T> out) const;
 
   /// A layer in the user's units, as (inputs + 1, units) with the biases last.
   Array<double> raw_layer(Index l, const Scaling& input) const;
