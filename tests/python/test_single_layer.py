@@ -181,7 +181,7 @@ def test_widrow_hoff_reaches_least_squares_on_raw_data(rng, rows):
     model = SingleLayerRegressor(random_state=0).fit(X, y)
     assert model.converged_
     assert model.score(X, y) > linear_model.LinearRegression(tol=0).fit(X, y).score(X, y) - 2e-3
-    assert_allclose(X @ model.coef_ + model.intercept_, model.predict(X))
+    assert_allclose(model.encode(X) @ model.coef_ + model.intercept_, model.predict(X))
 
 
 def test_the_delta_rule_learns_a_squashed_target(rng):

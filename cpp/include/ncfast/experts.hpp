@@ -34,7 +34,7 @@ template <class T>
 struct ExpertsState;
 
 /// What the classifier and the regressor share. Members throw unless the model is fitted, and on
-/// an `x` that is not (rows, n_features) of finite values. All units are the user's.
+/// an `x` that is not (rows, n_features), or holds infinity. All units are the user's.
 template <class Base>
 class Experts : public Base {
   using T = typename Base::Scalar;
@@ -50,11 +50,12 @@ class Experts : public Base {
   /// (rows, experts * outputs): each expert's means or class probabilities.
   Array<T> expert_predictions(const Table& x) const;
 
-  /// (experts * outputs, features + 1), with the biases last. Empty unless the experts are linear.
+  /// (experts * outputs, n_inputs + 1), with the biases last. Empty unless the experts are linear.
   Array<double> expert_weights() const;
-  /// (experts, features + 1), likewise. Empty unless the gate is linear.
+  /// (experts, n_inputs + 1), likewise. Empty unless the gate is linear.
   Array<double> gate_weights() const;
 
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
   /// A classifier's scores are its log-probabilities; for two classes, the log-odds of the second.
   Index output_size(Output output) const override;

@@ -52,7 +52,7 @@ class Discriminant : public Classifier<T> {
   virtual View<double> features(const Table& x, Selection rows, Workspace& scratch) const;
   const Discriminants& discriminants() const;
   void write_state(Record& record) const override;
-  void read_discriminants(const Record& record, Index n_inputs);
+  void read_discriminants(const Record& record, Index width);
 
   std::shared_ptr<const Discriminants> discriminants_;
 };
@@ -60,7 +60,8 @@ class Discriminant : public Classifier<T> {
 struct ClassScatter;
 
 /// The linear discriminant. A fit reads the data once, and needs a few matrices of features x
-/// features. Any sequence of `partial_fit` calls gives the fit to all their rows.
+/// features. It clips wild cells only if `encoding` says so. Any sequence of `partial_fit` calls
+/// gives the fit to all their rows.
 template <class T>
 class FisherDiscriminant
     : public WithOptions<FisherDiscriminant<T>, Discriminant<T>, FisherOptions> {
@@ -77,7 +78,10 @@ class FisherDiscriminant
   /// (features, features): pooled within the classes, in raw units, before shrinkage.
   Array<double> covariance() const;
 
+  InputPolicy input_policy() const override;
+
  protected:
+  std::shared_ptr<const Moments> measure_inputs(const Dataset& raw) override;
   void train(const Dataset& data, Start start) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
@@ -122,6 +126,7 @@ class KernelFisherDiscriminant
   /// The scores, from the kernel's values at the landmarks.
   LinearMap weights() const;
 
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
 
  protected:

@@ -75,6 +75,7 @@ class LvqClassifier : public WithOptions<LvqClassifier<T>, Classifier<T>, LvqOpt
   Array<double> relevances() const;
   const SolverChoices& choices() const;
 
+  InputPolicy input_policy() const override;
   Index output_size(Output output) const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,

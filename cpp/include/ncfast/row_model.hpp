@@ -8,6 +8,7 @@
 
 namespace ncfast {
 
+struct Moments;
 class RunningMoments;
 
 /// The real-valued answers that a model may give for a row.
@@ -98,6 +99,8 @@ class RowModel : public Model {
 
   /// The options from which the encoder is chosen.
   virtual CommonOptions input_options() const { return common_options(); }
+  /// Lets a fresh fit that reads the rows only once measure their `raw` columns in that pass.
+  virtual std::shared_ptr<const Moments> measure_inputs(const Dataset& /*raw*/) { return nullptr; }
   /// For a model that is made without a fit: its inputs are only scaled.
   void set_plain_inputs(Scaling scaling);
 

@@ -68,12 +68,14 @@ class Perceptron : public WithOptions<Perceptron<T>, Classifier<T>, PerceptronOp
 
   /// Under `ovo` a class's score is its votes, plus less than a third to break ties.
   Index output_size(Output output) const override;
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
                 Workspace& scratch) const override;
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& move) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }
@@ -119,12 +121,14 @@ class SingleLayerRegressor
   /// The rate given, or the one from which the automatic rate falls.
   double learning_rate() const;
 
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
                 Workspace& scratch) const override;
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& move) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }
@@ -176,6 +180,7 @@ class HebbianNetwork : public WithOptions<HebbianNetwork<T>, Unsupervised<T>, He
   Array<T> inverse_transform(const Table& outputs) const;
 
   Index output_size(Output output) const override;
+  InputPolicy input_policy() const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
                 Workspace& scratch) const override;
@@ -184,6 +189,7 @@ class HebbianNetwork : public WithOptions<HebbianNetwork<T>, Unsupervised<T>, He
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& move) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }

@@ -162,10 +162,10 @@ std::vector<Index> those(const std::vector<Index>& features, Wanted wanted) {
 }  // namespace
 
 Survey plan_encoder(const Dataset& data, const CommonOptions& options, const InputPolicy& policy,
-                    bool streaming) {
+                    bool streaming, const Moments* measured) {
   std::vector<Column> columns(data.x.cols);
   plan_categories(data, options, policy, streaming, columns);
-  const Moments raw = measure_raw(data, policy);
+  const Moments raw = measured ? *measured : measure_raw(data, policy);
   const std::vector<Index> numbers = numeric_features(columns);
   for (const Index j : numbers) {
     columns[j].typical = raw.mean[j];

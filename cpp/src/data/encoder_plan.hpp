@@ -21,7 +21,7 @@ struct Survey {
 
 /// The encoder for a first fit. Checks every cell. A stream keeps room for later levels.
 Survey plan_encoder(const Dataset& data, const CommonOptions& options, const InputPolicy& policy,
-                    bool streaming);
+                    bool streaming, const Moments* measured = nullptr);
 
 /// Measures more rows for a fit that goes on, and admits the new levels for which there is room.
 Survey resurvey(const Dataset& data, const std::shared_ptr<const Encoder>& encoder,

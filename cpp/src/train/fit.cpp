@@ -23,6 +23,7 @@ FitRows divide_rows(Dataset data, const RowUse& use, Start start, std::uint64_t 
     return rows;
   if (data.validation) {
     rows.validation = *data.validation;
+    rows.validation.inputs = data.inputs;
     if (use.balance_classes) rows.validation.samples = balanced<T>(rows.validation);
   } else {
     const Split split = split_samples(data, use.validation_fraction, seed);

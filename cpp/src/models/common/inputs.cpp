@@ -8,7 +8,7 @@ namespace ncfast {
 const Scaling& Dataset::scaling() const { return inputs->scaling; }
 
 Dataset prepare_inputs(Dataset data, const CommonOptions& options, const InputPolicy& policy,
-                       Start start, const EarlierInputs* earlier) {
+                       Start start, const EarlierInputs* earlier, const Moments* measured) {
   const bool encoded = data.inputs != nullptr;
   Survey survey;
   if (encoded) {
@@ -16,7 +16,7 @@ Dataset prepare_inputs(Dataset data, const CommonOptions& options, const InputPo
     survey = {data.inputs->encoder, measure(data.x, data.samples, missing), false};
   } else {
     survey = earlier ? resurvey(data, earlier->encoder, options, policy)
-                     : plan_encoder(data, options, policy, start == Start::partial);
+                     : plan_encoder(data, options, policy, start == Start::partial, measured);
   }
 
   const auto inputs = std::make_shared<Inputs>();
@@ -30,6 +30,7 @@ Dataset prepare_inputs(Dataset data, const CommonOptions& options, const InputPo
     inputs->moved = {earlier->scaling, inputs->scaling,
                      inputs->seen.carried(earlier->scaling, inputs->scaling)};
   inputs->encoder = survey.encoder;
+  inputs->premeasured = measured != nullptr;
   inputs->moments = std::move(survey.moments);
 
   if (survey.changes_rows || survey.for_training) {

@@ -17,6 +17,7 @@ struct Inputs {
   Scaling scaling;
   /// Set if the scaling of a fit that goes on has moved.
   std::optional<Rescaling> moved;
+  bool premeasured = false;  ///< Whether the model's own `measure_inputs` gave the moments.
 };
 
 /// The state of a model whose fit goes on.
@@ -29,6 +30,7 @@ struct EarlierInputs {
 /// `data` with encoded inputs, its validation set's too, and with `inputs` set. Data that has
 /// `inputs` already, as that of a member or a trial does, keeps its encoder and is measured anew.
 Dataset prepare_inputs(Dataset data, const CommonOptions& options, const InputPolicy& policy,
-                       Start start, const EarlierInputs* earlier);
+                       Start start, const EarlierInputs* earlier,
+                       const Moments* measured = nullptr);
 
 }  // namespace ncfast

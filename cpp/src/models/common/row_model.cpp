@@ -62,8 +62,10 @@ const Report& RowModel<T>::fit_dataset(const Dataset& data, bool partial) {
     const EarlierInputs earlier{encoder_, seen_.get(), input_};
     Dataset named = data;
     named.x.names = &feature_names;
+    const std::shared_ptr<const Moments> measured =
+        start == Start::fresh && !data.inputs ? measure_inputs(named) : nullptr;
     const Dataset prepared = prepare_inputs(std::move(named), input_options(), policy, start,
-                                            resuming ? &earlier : nullptr);
+                                            resuming ? &earlier : nullptr, measured.get());
     const Inputs& inputs = *prepared.inputs;
     encoder_ = inputs.encoder;
     seen_ = policy.follows ? std::make_shared<const RunningMoments>(inputs.seen) : nullptr;

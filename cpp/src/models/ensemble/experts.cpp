@@ -5,6 +5,7 @@
 #include "data/classes.hpp"
 #include "data/folding.hpp"
 #include "models/common/answers.hpp"
+#include "models/common/readable_inputs.hpp"
 #include "models/ensemble/experts_state.hpp"
 #include "train/names.hpp"
 
@@ -55,13 +56,18 @@ const SolverChoices& Experts<Base>::choices() const {
 }
 
 template <class Base>
+InputPolicy Experts<Base>::input_policy() const {
+  return readable_inputs(this->common_options(), this->common_options().standardize);
+}
+
+template <class Base>
 double Experts<Base>::work_per_row() const {
   return state().work_per_row();
 }
 
 template <class Base>
-Array<typename Base::Scalar> Experts<Base>::gate(const Table& x) const {
-  this->require_features(x.cols);
+Array<typename Base::Scalar> Experts<Base>::gate(const Table& raw) const {
+  const Table x = this->encoded(raw);
   Array<T> out = make_result<T>(x.rows, n_experts());
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
     copy(state().respond(x, block, this->input_, scratch)[n_experts()].output(),
@@ -71,8 +77,8 @@ Array<typename Base::Scalar> Experts<Base>::gate(const Table& x) const {
 }
 
 template <class Base>
-Array<typename Base::Scalar> Experts<Base>::expert_predictions(const Table& x) const {
-  this->require_features(x.cols);
+Array<typename Base::Scalar> Experts<Base>::expert_predictions(const Table& raw) const {
+  const Table x = this->encoded(raw);
   const Index outputs = state().shape.n_outputs();
   Array<T> out = make_result<T>(x.rows, n_experts() * outputs);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
@@ -88,7 +94,7 @@ template <class Base>
 Array<double> Experts<Base>::expert_weights() const {
   if (!state().linear(0)) return {};
   const Index outputs = state().shape.n_outputs();
-  Array<double> out(n_experts() * outputs, this->n_features() + 1);
+  Array<double> out(n_experts() * outputs, this->n_inputs() + 1);
   for (Index k = 0; k < n_experts(); ++k)
     write_raw(state(), k, this->input_, state().targets, out.view().slice({k * outputs, outputs}));
   return out;
@@ -97,7 +103,7 @@ Array<double> Experts<Base>::expert_weights() const {
 template <class Base>
 Array<double> Experts<Base>::gate_weights() const {
   if (!state().linear(n_experts())) return {};
-  Array<double> out(n_experts(), this->n_features() + 1);
+  Array<double> out(n_experts(), this->n_inputs() + 1);
   write_raw(state(), n_experts(), this->input_, Scaling(n_experts()), out.view());
   return out;
 }
@@ -135,7 +141,7 @@ void Experts<Base>::train_experts(const ExpertsOptions& options, double noise_pr
                                   const Dataset& data) {
   const ExpertsState<T>* previous = this->fitted() ? state_.get() : nullptr;
   state_ = std::make_shared<const ExpertsState<T>>(
-      fit_experts<T>(options, noise_prior, data, previous, this->input_, this->report_));
+      fit_experts<T>(options, noise_prior, data, previous, this->report_));
 }
 
 template <class Base>
@@ -154,7 +160,7 @@ void Experts<Base>::read_state(const Record& record) {
   else
     outputs = this->n_outputs_;
   state_ = std::make_shared<const ExpertsState<T>>(
-      ExpertsState<T>::read(record, this->n_features(), outputs, classifies));
+      ExpertsState<T>::read(record, this->n_inputs(), outputs, classifies));
 }
 
 template <class T>

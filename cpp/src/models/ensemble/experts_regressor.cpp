@@ -78,8 +78,8 @@ Array<double> MixtureOfExpertsRegressor<T>::noise() const {
 }
 
 template <class T>
-Array<T> MixtureOfExpertsRegressor<T>::log_density(const Table& x, const Table& y) const {
-  this->require_features(x.cols);
+Array<T> MixtureOfExpertsRegressor<T>::log_density(const Table& raw, const Table& y) const {
+  const Table x = this->encoded(raw);
   require_targets(y, x.rows, "y");
   require(y.cols == this->n_outputs_, "y has ", y.cols, " columns, but needs ", this->n_outputs_);
   const ExpertsState<T>& experts = this->state();
@@ -100,9 +100,9 @@ Array<T> MixtureOfExpertsRegressor<T>::log_density(const Table& x, const Table& 
 }
 
 template <class T>
-Array<T> MixtureOfExpertsRegressor<T>::predict_quantiles(const Table& x,
+Array<T> MixtureOfExpertsRegressor<T>::predict_quantiles(const Table& raw,
                                                          const std::vector<double>& levels) const {
-  this->require_features(x.cols);
+  const Table x = this->encoded(raw);
   for (const double level : levels)
     require(level > 0 && level < 1, "q must be above 0 and below 1; got ", level);
   const ExpertsState<T>& experts = this->state();
@@ -123,9 +123,9 @@ Array<T> MixtureOfExpertsRegressor<T>::predict_quantiles(const Table& x,
 }
 
 template <class T>
-Array<T> MixtureOfExpertsRegressor<T>::sample(const Table& x, Index n_samples,
+Array<T> MixtureOfExpertsRegressor<T>::sample(const Table& raw, Index n_samples,
                                               std::optional<std::int64_t> random_state) const {
-  this->require_features(x.cols);
+  const Table x = this->encoded(raw);
   require(n_samples >= 1 && n_samples <= 1 << 30, "n_samples must be from 1 to 2^30; got ",
           n_samples);
   const ExpertsState<T>& experts = this->state();

@@ -50,7 +50,7 @@ struct ExpertsState {
 /// Fits a new state, or a copy of `previous`.
 template <class T>
 ExpertsState<T> fit_experts(const ExpertsOptions& options, double noise_prior, Dataset data,
-                            const ExpertsState<T>* previous, Scaling& input, Report& report);
+                            const ExpertsState<T>* previous, Report& report);
 
 extern template struct ExpertsState<float>;
 extern template struct ExpertsState<double>;

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/errors.hpp"
-#include "data/by_rows.hpp"
 #include "data/moments.hpp"
 #include "models/ensemble/experts_em.hpp"
 #include "models/ensemble/experts_plan.hpp"
@@ -58,7 +57,8 @@ void run_em(const Task<T>& task, const ExpertsObjective<T>& training, const Expe
 
 template <class T>
 ExpertsState<T> fit_experts(const ExpertsOptions& options, double noise_prior, Dataset data,
-                            const ExpertsState<T>* previous, Scaling& input, Report& report) {
+                            const ExpertsState<T>* previous, Report& report) {
+  const Scaling& input = data.scaling();
   const bool classifies = data.classes.size() > 0;
   const ExpertsShape shape =
       plan_shape(options, data.x.cols, classifies ? data.classes.size() : data.y.cols, classifies);
@@ -70,8 +70,6 @@ ExpertsState<T> fit_experts(const ExpertsOptions& options, double noise_prior, D
   if (!previous) {
     state.shape = shape;
     state.parameters = Parameters<T>(state.build(), options.random_state);
-    const Moments inputs = measure(data.x, data.samples);
-    input = options.standardize ? inputs.standardizing() : Scaling(data.x.cols);
     state.targets = Scaling(shape.n_outputs());
     if (!shape.classifies) {
       const Moments targets = measure(data.y, data.samples, Missing::refuse, "y");
@@ -105,8 +103,8 @@ ExpertsState<T> fit_experts(const ExpertsOptions& options, double noise_prior, D
 }
 
 template ExpertsState<float> fit_experts(const ExpertsOptions&, double, Dataset,
-                                         const ExpertsState<float>*, Scaling&, Report&);
+                                         const ExpertsState<float>*, Report&);
 template ExpertsState<double> fit_experts(const ExpertsOptions&, double, Dataset,
-                                          const ExpertsState<double>*, Scaling&, Report&);
+                                          const ExpertsState<double>*, Report&);
 
 }  // namespace ncfast

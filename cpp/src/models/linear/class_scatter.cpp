@@ -35,7 +35,7 @@ struct Sums {
 
 auto raw_inputs(const Dataset& data) {
   return [&data, raw = Scaling(data.x.cols)](Selection rows, Workspace& scratch) {
-    return gather<double>(data.x, rows, raw, scratch);
+    return gather<double>(data.x, rows, raw, scratch, Missing::allow);
   };
 }
 
@@ -65,6 +65,7 @@ PaddedMatrix<double> class_origins(const Dataset& data, FeatureMap features, Ind
     const Workspace::Frame frame(thread_scratch());
     copy(features(rows.slice({i, 1}), thread_scratch()), origins.view().slice({code, 1}));
   }
+  map(origins) = map(origins).array().isNaN().select(0, map(origins));
   return origins;
 }
 
@@ -102,10 +103,8 @@ ClassScatter ClassScatter::from_sums(const Buffer<double>& flat, View<const doub
     map(shifts).row(c) = map(sums.by_class).row(c) / std::sqrt(sums.weights[c]);
   }
   add_gram(shifts.view(), scatter.within.view(), -1);
-  for (Index j = 0; j < origins.cols; ++j) {
-    require(std::isfinite(scatter.within(j, j)), "column ", j, " of X is too large to square");
-    scatter.within(j, j) = std::max(scatter.within(j, j), 0.0);
-  }
+  auto variances = map(scatter.within).diagonal();
+  variances = (variances.array() < 0).select(0, variances);
   return scatter;
 }
 
@@ -144,6 +143,8 @@ void ClassScatter::merge(const ClassScatter& other) {
   rows += other.rows;
 }
 
+bool ClassScatter::finite() const { return map(within).diagonal().allFinite(); }
+
 double ClassScatter::total_weight() const {
   return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
@@ -164,12 +165,17 @@ PaddedMatrix<double> ClassScatter::covariance() const {
 Moments ClassScatter::moments() const {
   const Index width = means.cols();
   Moments all;
-  for (Index c = 0; c < means.rows(); ++c)
-    if (weights[c] > 0)
-      all.merge({std::vector<double>(width, weights[c]),
-                 {&means(c, 0), &means(c, 0) + width},
-                 std::vector<double>(width, 0.0)});
+  for (Index c = 0; c < means.rows(); ++c) {
+    if (weights[c] == 0) continue;
+    Moments centre{std::vector<double>(width, weights[c]),
+                   {&means(c, 0), &means(c, 0) + width},
+                   std::vector<double>(width, 0.0)};
+    centre.assume_normal();
+    all.merge(centre);
+  }
   for (Index j = 0; j < width; ++j) all.variance[j] += within(j, j) / all.weight[j];
+  all.rows = rows;
+  all.assume_normal();
   return all;
 }
 

@@ -27,12 +27,13 @@ struct ClassScatter {
 
   static ClassScatter from_sums(const Buffer<double>& sums, View<const double> origins);
   static ClassScatter of(const Dataset& data, FeatureMap features, Index width);
-  /// Of the raw inputs, which may be remote.
+  /// Of the unscaled inputs, which may be remote. A missing value makes it not `finite`.
   static ClassScatter of_inputs(const Dataset& data);
 
   /// Becomes the statistics of both sets of rows.
   void merge(const ClassScatter& other);
 
+  bool finite() const;
   double total_weight() const;
   /// The amount of data, as in `Samples::count`, less one for each class's mean.
   double degrees_of_freedom() const;

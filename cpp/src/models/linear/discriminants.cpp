@@ -178,13 +178,13 @@ void Discriminant<T>::write_state(Record& record) const {
 }
 
 template <class T>
-void Discriminant<T>::read_discriminants(const Record& record, Index n_inputs) {
+void Discriminant<T>::read_discriminants(const Record& record, Index width) {
   Classifier<T>::read_state(record);
   const Index classes = this->classes_.size();
   const std::vector<double> explained = record.vector<double>("explained_variance_ratio");
   discriminants_ = std::make_shared<const Discriminants>(Discriminants{
-      Affine<double>::read(record, "output", n_inputs, score_columns(classes)),
-      Affine<double>::read(record, "projection", n_inputs, length(explained)),
+      Affine<double>::read(record, "output", width, score_columns(classes)),
+      Affine<double>::read(record, "projection", width, length(explained)),
       record.vector<double>("priors", classes), explained, record.number("shrinkage")});
 }
 

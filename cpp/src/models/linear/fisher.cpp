@@ -5,6 +5,7 @@
 #include "io/fields.hpp"
 #include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
+#include "models/common/inputs.hpp"
 #include "models/linear/class_scatter.hpp"
 #include "models/linear/discriminants.hpp"
 #include "models/linear/plan.hpp"
@@ -13,7 +14,7 @@ namespace ncfast {
 namespace {
 
 // Brings the covariance to scaled units. A column that varies only by rounding is left out.
-void rescale(View<double> covariance, const Moments& moments, const Scaling& input) {
+void to_scaled_units(View<double> covariance, const Moments& moments, const Scaling& input) {
   std::vector<double> factors = input.inverse_scale();
   for (Index i = 0; i < input.size(); ++i) factors[i] *= moments.varies(i);
   map(covariance).triangularView<Eigen::Upper>() =
@@ -34,6 +35,14 @@ void regularise(View<double> covariance, const FisherPlan& plan, bool spherical,
   }
 }
 
+ClassScatter scatter_of(const Dataset& data) {
+  const Index width = data.x.cols;
+  require_memory(40.0 * double(width) * double(width + data.classes.size()),
+                 join("Fisher's discriminant on ", width, " features"),
+                 "reduce the features first");
+  return ClassScatter::of_inputs(data);
+}
+
 }  // namespace
 
 void FisherOptions::describe(Fields& fields) {
@@ -46,15 +55,28 @@ void FisherOptions::describe(Fields& fields) {
 }
 
 template <class T>
+InputPolicy FisherDiscriminant<T>::input_policy() const {
+  return plan_inputs(this->options);
+}
+
+// Complete numbers encode as themselves, so the one pass that the fit needs also measures them.
+template <class T>
+std::shared_ptr<const Moments> FisherDiscriminant<T>::measure_inputs(const Dataset& raw) {
+  if (input_policy().clips ||
+      !this->options.categorical_features.value_or(std::vector<Index>()).empty())
+    return nullptr;
+  scatter_ = std::make_shared<const ClassScatter>(scatter_of(raw));
+  return scatter_->finite() ? std::make_shared<const Moments>(scatter_->moments()) : nullptr;
+}
+
+template <class T>
 void FisherDiscriminant<T>::train(const Dataset& data, Start) {
   const FisherOptions& options = this->options;
   const Index width = data.x.cols, classes = data.classes.size();
   check_options(options, classes, width);
-  require_memory(40.0 * double(width) * double(width + classes),
-                 join("Fisher's discriminant on ", width, " features"),
-                 "reduce the features first");
-  ClassScatter scatter = ClassScatter::of_inputs(data);
+  ClassScatter scatter = data.inputs->premeasured ? *scatter_ : scatter_of(data);
   if (this->fitted()) scatter.merge(*scatter_);
+  require(scatter.finite(), "X is too large to square");
 
   Moments moments = scatter.moments();
   moments.resolution = data.x.dtype == Dtype::float32 ? 0x1p-24 : 0x1p-53;
@@ -65,7 +87,7 @@ void FisherDiscriminant<T>::train(const Dataset& data, Start) {
       means(c, j) = moments.varies(j) ? input.apply(scatter.means(c, j), j) : 0;
 
   PaddedMatrix<double> covariance = scatter.covariance();
-  rescale(covariance.view(), moments, input);
+  to_scaled_units(covariance.view(), moments, input);
   const FisherPlan plan = plan_fisher(options, covariance.view(), scatter.degrees_of_freedom());
   regularise(covariance.view(), plan, !options.standardize, moments, input);
   require(cholesky(covariance.view()),
@@ -108,9 +130,9 @@ void FisherDiscriminant<T>::write_state(Record& record) const {
 
 template <class T>
 void FisherDiscriminant<T>::read_state(const Record& record) {
-  this->read_discriminants(record, this->n_features());
+  this->read_discriminants(record, this->n_inputs());
   scatter_ = std::make_shared<const ClassScatter>(
-      ClassScatter::read(record.child("scatter"), this->classes_.size(), this->n_features()));
+      ClassScatter::read(record.child("scatter"), this->classes_.size(), this->n_inputs()));
 }
 
 template class FisherDiscriminant<float>;

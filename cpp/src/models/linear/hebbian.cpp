@@ -6,6 +6,7 @@
 #include "linalg/linalg.hpp"
 #include "models/common/answers.hpp"
 #include "models/linear/learner.hpp"
+#include "search/start.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -26,8 +27,7 @@ PaddedMatrix<double> orthonormal_rows(Index rows, Index cols, Random& random) {
 }
 
 template <class T>
-void initialise(const HebbianOptions& options, const Dataset& data, const Scaling& input,
-                Learner<T>& learner) {
+void initialise(const HebbianOptions& options, const Dataset& data, Learner<T>& learner) {
   const View<T> weights = learner.weights.view();
   if (options.init) return copy(options.init->view(), weights);
   if (options.rule != HebbianRule::wta)
@@ -35,7 +35,7 @@ void initialise(const HebbianOptions& options, const Dataset& data, const Scalin
   // Units beyond the rows start at the origin, and win the first row that the others face away
   // from.
   const RowIds rows = draw_rows(data.samples, weights.rows, learner.random);
-  gather(data.x, {rows.data(), length(rows)}, input, weights.slice({0, length(rows)}));
+  gather(data.x, {rows.data(), length(rows)}, data.scaling(), weights.slice({0, length(rows)}));
 }
 
 }  // namespace
@@ -57,34 +57,39 @@ struct HebbianNetwork<T>::State {
 };
 
 template <class T>
+InputPolicy HebbianNetwork<T>::input_policy() const {
+  return plan_inputs(this->options);
+}
+
+// Competing units are points, which move with the scaling; the others are directions.
+template <class T>
+void HebbianNetwork<T>::rescale(const Rescaling& move) {
+  if (state_->rule != HebbianRule::wta) return;
+  State next = *state_;
+  const View<T> points = next.learner.weights.view();
+  copy(to_scaled(to_raw(Array<double>(points), move.from), move.to).view(), points);
+  next.layer = next.learner.layer();
+  state_ = std::make_shared<const State>(std::move(next));
+}
+
+template <class T>
 void HebbianNetwork<T>::train(const Dataset& data, Start start) {
   const HebbianOptions& options = this->options;
-  const bool fresh = !this->fitted(), competes = options.rule == HebbianRule::wta;
-  const Index features = data.x.cols;
+  const bool fresh = !this->fitted();
   State next = fresh ? State{options.rule, {}, {}} : *state_;
   Learner<T>& learner = next.learner;
-  if (learner.observe(measure(data.x, data.samples), start)) {
-    const Scaling moved = scaling_for(learner.inputs, options.center, options.standardize);
-    // Competing units are points, which move with the scaling; the others are directions.
-    for (Index unit = 0; competes && next.rule == options.rule && unit < learner.weights.rows();
-         ++unit)
-      for (Index i = 0; i < features; ++i)
-        learner.weights(unit, i) =
-            T(moved.apply(this->input_.undo(learner.weights(unit, i), i), i));
-    this->input_ = moved;
-  }
-  const LayerSummary summary = learner.summary(data, this->input_);
+  const LayerSummary summary = summarise_inputs(data);
   const RulePlan plan = plan_hebbian(options, summary);
-  if (fresh) learner.allocate(plan, features);
-  learner.require_same(options.rule == next.rule, plan, features);
+  if (fresh) learner.allocate(plan, data.x.cols);
+  learner.require_same(options.rule == next.rule, plan);
   learner.rate = plan.rate;
 
   const double squares = summary.squared_length > 0 ? summary.squared_length : 1;
   const Dataset rows = options.shuffle ? ready_to_shuffle(data) : data;
   Driver driver(options, plan.limits, start == Start::partial);
   const auto train_run = [&](State& run, Report& report) {
-    if (fresh) initialise(options, data, this->input_, run.learner);
-    const auto pass = [&] { return run.learner.pass(plan, rows, this->input_) / squares; };
+    if (fresh) initialise(options, data, run.learner);
+    const auto pass = [&] { return run.learner.pass(plan, rows) / squares; };
     run.learner.settle(driver, plan, rows, 1, pass, report);
     run.layer = run.learner.layer();
   };
@@ -119,7 +124,10 @@ Array<T> HebbianNetwork<T>::inverse_transform(const Table& outputs) const {
     Product<T>(gather<T>(outputs, block, unscaled, scratch), weights, rows).run();
     this->input_.undo(rows, out.view().slice(block));
   });
-  return out;
+  if (this->encoder().in_place()) return out;
+  Array<T> raw = make_result<T>(out.rows(), this->n_features());
+  this->encoder().template decode<T>(out.view(), raw.view());
+  return raw;
 }
 
 template <class T>
@@ -154,7 +162,7 @@ void HebbianNetwork<T>::write_state(Record& record) const {
 
 template <class T>
 void HebbianNetwork<T>::read_state(const Record& record) {
-  const Index features = this->n_features();
+  const Index features = this->n_inputs();
   State read{HebbianRule(read_choice(record, "rule", hebbian_rule_names)),
              Affine<T>::read(record, "output", features),
              {}};

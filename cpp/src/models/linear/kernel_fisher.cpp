@@ -21,12 +21,12 @@ namespace {
 const Names kernel_names{"gaussian", "", "inverse_multiquadric"};
 
 // Distinct and sorted, so that neither repeats nor the order of the rows change an exact fit.
-Array<double> draw_landmarks(const Dataset& data, const Scaling& input, Index most, Random random) {
+Array<double> draw_landmarks(const Dataset& data, Index most, Random random) {
   const RowIds rows = draw_rows(data.samples, most, random);
   std::set<std::vector<double>> distinct;
   walk_blocks({0, length(rows)}, 64, [&](Range block, Workspace& scratch) {
     const View<double> x =
-        gather<double>(data.x, {&rows[block.first], block.count}, input, scratch);
+        gather<double>(data.x, {&rows[block.first], block.count}, data.scaling(), scratch);
     for (Index i = 0; i < x.rows; ++i) distinct.emplace(x.row(i), x.row(i) + x.cols);
   });
   Array<double> landmarks(length(distinct), data.x.cols);
@@ -73,19 +73,21 @@ void KernelFisherOptions::describe(Fields& fields) {
 }
 
 template <class T>
+InputPolicy KernelFisherDiscriminant<T>::input_policy() const {
+  return plan_inputs(this->options);
+}
+
+template <class T>
 void KernelFisherDiscriminant<T>::train(const Dataset& data, Start) {
   const KernelFisherOptions& options = this->options;
-  const Moments moments = measure(data.x, data.samples);
-  this->input_ = scaling_for(moments, true, options.standardize);
-  const KernelFisherPlan plan = plan_kernel_fisher(
-      options, {data.samples.size(), data.x.cols, mean_squared_length(moments, this->input_)},
-      data.samples.count());
+  const KernelFisherPlan plan =
+      plan_kernel_fisher(options, summarise_inputs(data), data.samples.count());
+  this->input_ = data.scaling();  // `features` reads it.
   const Index most = plan.landmarks, classes = data.classes.size();
   require_memory(40.0 * double(most) * double(most + classes + data.x.cols),
                  join("a kernel discriminant on ", most, " landmarks"), "lower n_landmarks");
-  basis_ =
-      basis_on(draw_landmarks(data, this->input_, most, Random::from_seed(options.random_state)),
-               options.kernel, plan.width);
+  basis_ = basis_on(draw_landmarks(data, most, Random::from_seed(options.random_state)),
+                    options.kernel, plan.width);
   check_options(options, classes, basis_->units());
 
   const ClassScatter scatter = ClassScatter::of(
@@ -143,7 +145,7 @@ void KernelFisherDiscriminant<T>::write_state(Record& record) const {
 
 template <class T>
 void KernelFisherDiscriminant<T>::read_state(const Record& record) {
-  Array<double> landmarks = record.array<double>("landmarks", {Record::any, this->n_features()});
+  Array<double> landmarks = record.array<double>("landmarks", {Record::any, this->n_inputs()});
   this->read_discriminants(record, landmarks.rows());
   basis_ = basis_on(std::move(landmarks), RbfKernel(read_choice(record, "kernel", kernel_names)),
                     record.number("width"));

@@ -7,6 +7,7 @@
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "data/encoded.hpp"
 #include "data/row_order.hpp"
 #include "io/fields.hpp"
 
@@ -35,17 +36,6 @@ void OnlineOptions::describe(Fields& fields) {
   fields.plain("shuffle", shuffle);
 }
 
-Scaling scaling_for(const Moments& moments, bool center, bool standardize) {
-  if (center) return standardize ? moments.standardizing() : moments.centring();
-  if (!standardize) return Scaling(length(moments.mean));
-  Moments about_zero = moments;
-  for (Index j = 0; j < length(moments.mean); ++j) {
-    about_zero.variance[j] += moments.mean[j] * moments.mean[j];
-    about_zero.mean[j] = 0;
-  }
-  return about_zero.standardizing();
-}
-
 double mean_squared_length(const Moments& moments, const Scaling& scaling) {
   double sum = 0;
   for (Index j = 0; j < scaling.size(); ++j)
@@ -54,32 +44,32 @@ double mean_squared_length(const Moments& moments, const Scaling& scaling) {
   return sum;
 }
 
+LayerSummary summarise_inputs(const Dataset& data) {
+  return {data.samples.size(), data.x.cols,
+          mean_squared_length(data.inputs->seen.all(), data.scaling())};
+}
+
 template <class T>
-void Learner<T>::allocate(const RulePlan& plan, Index features) {
+void Learner<T>::allocate(const RulePlan& plan, Index inputs) {
+  features = inputs;
   require_memory(64.0 * double(plan.units) * double(padded<T>(features + 1)),
                  join("a layer of ", plan.units, " units"), "use fewer units or features");
   weights = PaddedMatrix<T>(plan.units, features + plan.bias);
 }
 
 template <class T>
-void Learner<T>::require_same(bool same_rule, const RulePlan& plan, Index features) const {
+void Learner<T>::require_same(bool same_rule, const RulePlan& plan) const {
   require(same_rule && weights.rows() == plan.units && weights.cols() == features + plan.bias,
           "a fit that goes on from an earlier one needs the same rule, units and intercept");
 }
 
 template <class T>
-bool Learner<T>::observe(const Moments& moments, Start start) {
-  if (start != Start::warm) inputs.merge(moments);
-  return std::exchange(warming_up, warming_up && start == Start::partial && !inputs.settled());
-}
-
-template <class T>
-double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling& input,
-                        const Scaling* targets, View<T> lag) {
+double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling* targets,
+                        View<T> lag) {
   const Samples& samples = data.samples;
   RowOrder order(samples, data.x.cols, plan.shuffle, random);
   const double mean_weight = samples.total_weight() / double(samples.size());
-  const Index features = input.size(), block_size = std::min(batch_rows, samples.size());
+  const Index block_size = std::min(batch_rows, samples.size());
 
   RuleBatch<T> batch;
   batch.rule = plan.rule;
@@ -95,11 +85,12 @@ double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling
   batch.weights = weights.view();
   batch.outputs = outputs.data();
   batch.residual = residual.data();
+  const Table cells = raw_view(data.x);
   double loss = 0;
   walk_blocks({0, samples.size()}, block_size, [&](Range block, Workspace& scratch) {
     const Selection rows = order.take(block.count);
     batch.x = x.view().slice({0, rows.count});
-    gather(data.x, rows, input, x.view().slice({0, rows.count}).columns({0, features}));
+    gather(data.x, rows, data.scaling(), x.view().slice({0, rows.count}).columns({0, features}));
     if (weights.cols() > features)
       for (Index i = 0; i < rows.count; ++i) x(i, features) = 1;
     if (targets) batch.targets = gather<T>(data.y, rows, *targets, scratch, Missing::refuse, "y");
@@ -108,7 +99,7 @@ double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling
     batch.rows_before = block.first;
     batch.rate = T(plan.falling ? rate * annealing / mean_weight * rate_decay(rows_seen) : rate);
     if (data.y.given()) prefetch(data.y, order.coming());
-    look_ahead(data.x, order.coming(), batch, scratch);
+    look_ahead(cells, order.coming(), batch, scratch);
     loss += kernels<LinearKernels<T>>().learn(batch);
     rows_seen += double(rows.count);
   });
@@ -142,8 +133,6 @@ Record Learner<T>::record() const {
   record.set_array("weights", weights.view());
   record.set_vector("random", std::vector<std::uint64_t>{random.state()});
   record.set_number("rows_seen", rows_seen);
-  record.set_child("inputs", inputs.record());
-  record.set_flag("warming_up", warming_up);
   record.set_number("rate", rate);
   record.set_number("annealing", annealing);
   return record;
@@ -154,13 +143,10 @@ Learner<T> Learner<T>::read(const Record& record, Index units, Index features) {
   const Array<T> weights = record.array<T>("weights", {units, Record::any});
   require(weights.cols() == features || weights.cols() == features + 1,
           "'weights' must have a column for each feature, and at most one more");
-  return {PaddedMatrix<T>(weights.view()),
-          Random(record.vector<std::uint64_t>("random", 1)[0]),
-          record.number("rows_seen"),
-          Moments::read(record.child("inputs"), features),
-          record.flag("warming_up"),
-          record.number("rate"),
-          record.has("annealing") ? record.number("annealing") : 1};
+  return {
+      PaddedMatrix<T>(weights.view()), Random(record.vector<std::uint64_t>("random", 1)[0]),
+      record.number("rows_seen"),      features,
+      record.number("rate"),           record.has("annealing") ? record.number("annealing") : 1};
 }
 
 template struct Learner<float>;

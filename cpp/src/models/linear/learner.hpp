@@ -1,21 +1,21 @@
-// What all the row-by-row rules share: scaling, passes over the rows, and the falling rate.
+// What all the row-by-row rules share: passes over the rows, and the falling rate.
 #pragma once
 
 #include <ncfast/single_layer.hpp>
 
 #include "base/function_ref.hpp"
 #include "data/by_rows.hpp"
-#include "data/moments.hpp"
+#include "models/common/inputs.hpp"
 #include "models/linear/affine.hpp"
 #include "models/linear/plan.hpp"
 
 namespace ncfast {
 
-/// The scaling of columns with these moments. Without centring, the scale is the root mean square.
-Scaling scaling_for(const Moments& moments, bool center, bool standardize);
-
 /// The mean squared length of rows with these moments, after `scaling`.
 double mean_squared_length(const Moments& moments, const Scaling& scaling);
+
+/// For the data that reaches `train`. The length is that of all the rows of a stream.
+LayerSummary summarise_inputs(const Dataset& data);
 
 /// Makes units (a row each, with or without a bias) give under `to` what they gave under `from`.
 template <class T>
@@ -35,32 +35,25 @@ struct Learner {
   PaddedMatrix<T> weights;  ///< A row for each unit, ending in its bias if it has one.
   Random random{0};
   double rows_seen = 0;
-  Moments inputs;          ///< Of the rows of the first fit, and of every `partial_fit`.
-  bool warming_up = true;  ///< Whether the scaling still follows `inputs`.
-  double rate = 0;         ///< Before it falls.
-  double annealing = 1;    ///< A factor on an automatic rate, until the fit converges.
+  Index features = 0;
+  double rate = 0;       ///< Before it falls.
+  double annealing = 1;  ///< A factor on an automatic rate, until the fit converges.
 
   /// Starts from zero weights. Throws if they would not fit in memory.
-  void allocate(const RulePlan& plan, Index features);
+  void allocate(const RulePlan& plan, Index inputs);
   /// Throws unless the weights have the plan's shape, and `same_rule` holds.
-  void require_same(bool same_rule, const RulePlan& plan, Index features) const;
-
-  /// Takes note of the moments of new rows. Returns whether the scaling is to follow them.
-  bool observe(const Moments& moments, Start start);
+  void require_same(bool same_rule, const RulePlan& plan) const;
 
   /// One pass; returns the mean loss. `targets` scales a regressor's; `lag` is as in `RuleBatch`.
-  double pass(const RulePlan& plan, const Dataset& data, const Scaling& input,
-              const Scaling* targets = nullptr, View<T> lag = {});
+  double pass(const RulePlan& plan, const Dataset& data, const Scaling* targets = nullptr,
+              View<T> lag = {});
 
   /// Makes passes until the loss settles; a falling rate is cut each time it seems to.
   /// `typical_loss` is that of an untrained layer. Throws if the weights diverge.
   void settle(Driver& driver, const RulePlan& plan, const Dataset& data, double typical_loss,
               FunctionRef<double()> one_pass, Report& report);
 
-  LayerSummary summary(const Dataset& data, const Scaling& input) const {
-    return {data.samples.size(), input.size(), mean_squared_length(inputs, input)};
-  }
-  Affine<T> layer() const { return {weights.view(), length(inputs.mean)}; }
+  Affine<T> layer() const { return {weights.view(), features}; }
 
   Record record() const;
   static Learner read(const Record& record, Index units, Index features);

@@ -89,15 +89,14 @@ struct Perceptron<T>::State {
   }
 
   // The error rate of each candidate, from one reading of the rows.
-  Buffer<double> errors(const std::vector<Affine<T>>& candidates, const Dataset& data,
-                        const Scaling& input) const {
+  Buffer<double> errors(const std::vector<Affine<T>>& candidates, const Dataset& data) const {
     const double work =
         double(candidates.size()) * layer.work_per_row() + 40.0 * double(data.x.cols);
     Buffer<double> rates =
         sum_blocks(data.samples.size(), length(candidates), work,
                    [&](Range block, double* sums, Workspace& scratch) {
                      const Selection rows = data.samples.rows().slice(block);
-                     const View<T> x = gather<T>(data.x, rows, input, scratch);
+                     const View<T> x = gather<T>(data.x, rows, data.scaling(), scratch);
                      for (const Affine<T>& candidate : candidates) {
                        const View<T> score = scores(candidate, x, scratch);
                        for (Index i = 0; i < rows.count; ++i)
@@ -112,9 +111,9 @@ struct Perceptron<T>::State {
 
   // A change that comes after t of a pass's n rows is missing from t of the n weights averaged,
   // so their sum is n times the last ones, less the changes times t.
-  double pass(const RulePlan& plan, const Dataset& data, const Scaling& input) {
+  double pass(const RulePlan& plan, const Dataset& data) {
     PaddedMatrix<T> lag(average.rows(), average.cols());
-    const double mistakes = learner.pass(plan, data, input, nullptr, lag.view());
+    const double mistakes = learner.pass(plan, data, nullptr, lag.view());
     const double rows = double(data.samples.size());
     auto mean = map(average);
     const auto last = map(learner.weights);
@@ -124,35 +123,34 @@ struct Perceptron<T>::State {
   }
 
   // `least_error` is that of `layer`, when the best are kept.
-  void keep_weights(Keep keep, const Dataset& data, const Scaling& input, double& least_error) {
-    const std::vector<Affine<T>> candidates{learner.layer(), {average.view(), input.size()}};
+  void keep_weights(Keep keep, const Dataset& data, double& least_error) {
+    const std::vector<Affine<T>> candidates{learner.layer(), {average.view(), learner.features}};
     require(candidates[0].finite() && candidates[1].finite(),
             "the weights diverged; lower eta0, or standardize the data");
     if (keep != Keep::best) {
       layer = candidates[keep == Keep::average];
       return;
     }
-    const Buffer<double> error = errors(candidates, data, input);
+    const Buffer<double> error = errors(candidates, data);
     const bool averaged = error[1] <= error[0];
     if (error[averaged] > least_error) return;
     least_error = error[averaged];
     layer = candidates[averaged];
   }
 
-  void train(const PerceptronPlan& plan, const FitRows& rows, const Scaling& input, Start start,
-             Driver& driver, Report& report) {
+  void train(const PerceptronPlan& plan, const FitRows& rows, Start start, Driver& driver,
+             Report& report) {
     const Dataset& data = rows.training;
     const Keep keep = plan.keep;
-    double least_error =
-        keep == Keep::best && start == Start::warm ? errors({layer}, data, input)[0] : 1;
+    double least_error = keep == Keep::best && start == Start::warm ? errors({layer}, data)[0] : 1;
     double mistakes = 1;
     MarginBound<T> margin(learner, plan);
     learner.rate = plan.rate;
 
     Loop loop;
     loop.pass = [&](Index) {
-      mistakes = pass(plan, data, input);
-      keep_weights(keep, data, input, least_error);
+      mistakes = pass(plan, data);
+      keep_weights(keep, data, least_error);
       if (mistakes == 0) return Pass{0, plan.stops_when_separated ? "separated" : nullptr};
       const double wrong = mistakes * data.samples.total_weight();
       return Pass{mistakes,
@@ -160,12 +158,26 @@ struct Perceptron<T>::State {
     };
     loop.signature = [&] { return signature_of(data); };
     if (rows.validates())
-      stop_early(loop, layer, [&] { return errors({layer}, rows.validation, input)[0]; });
+      stop_early(loop, layer, [&] { return errors({layer}, rows.validation)[0]; });
     driver.run(loop, report);
     report.converged = mistakes == 0;
     if (keep == Keep::best && !loop.validation_loss) report.loss = least_error;
   }
 };
+
+template <class T>
+InputPolicy Perceptron<T>::input_policy() const {
+  return plan_inputs(this->options);
+}
+
+template <class T>
+void Perceptron<T>::rescale(const Rescaling& move) {
+  State next = *state_;
+  reexpress(next.learner.weights.view(), move.weights_from, move.to);
+  reexpress(next.average.view(), move.weights_from, move.to);
+  next.layer = next.learner.layer();
+  state_ = std::make_shared<const State>(std::move(next));
+}
 
 template <class T>
 void Perceptron<T>::train(const Dataset& data, Start start) {
@@ -174,18 +186,8 @@ void Perceptron<T>::train(const Dataset& data, Start start) {
   const Index classes = data.classes.size(), features = data.x.cols;
   State next = fresh ? State{} : *state_;
   Learner<T>& learner = next.learner;
-  if (learner.observe(measure(data.x, data.samples), start)) {
-    const Scaling moved = scaling_for(learner.inputs, options.standardize && options.fit_intercept,
-                                      options.standardize);
-    if (!fresh) {
-      reexpress(learner.weights.view(), this->input_, moved);
-      reexpress(next.average.view(), this->input_, moved);
-      next.layer = learner.layer();
-    }
-    this->input_ = moved;
-  }
-  const PerceptronPlan plan = plan_perceptron(options, learner.summary(data, this->input_), classes,
-                                              data.validation != nullptr, start);
+  const PerceptronPlan plan =
+      plan_perceptron(options, summarise_inputs(data), classes, data.validation != nullptr, start);
   if (fresh) {
     learner.allocate(plan, features);
     next.scheme = plan.scheme;
@@ -194,13 +196,12 @@ void Perceptron<T>::train(const Dataset& data, Start start) {
     next.average = PaddedMatrix<double>(plan.units, learner.weights.cols());
     next.split_seed = Random::from_seed(options.random_state).state();
   }
-  learner.require_same(plan.scheme == next.scheme, plan, features);
+  learner.require_same(plan.scheme == next.scheme, plan);
   const FitRows rows = divide_rows<T>(data, plan.rows, start, next.split_seed);
   Driver driver(options, plan.limits, start == Start::partial);
-  state_ = fit_layer(driver, fresh, options, std::move(next), this->report_,
-                     [&](State& run, Report& report) {
-                       run.train(plan, rows, this->input_, start, driver, report);
-                     });
+  state_ =
+      fit_layer(driver, fresh, options, std::move(next), this->report_,
+                [&](State& run, Report& report) { run.train(plan, rows, start, driver, report); });
 }
 
 template <class T>
@@ -255,8 +256,8 @@ void Perceptron<T>::read_state(const Record& record) {
   read.scheme = Multiclass(read_choice(record, "multiclass", multiclass_names));
   require(read.classes > 2 || read.scheme == Multiclass::ovr, "two classes need 'multiclass' ovr");
   const Index units = perceptron_units(read.scheme, read.classes);
-  read.layer = Affine<T>::read(record, "output", this->n_features(), units);
-  read.learner = Learner<T>::read(training, units, this->n_features());
+  read.layer = Affine<T>::read(record, "output", this->n_inputs(), units);
+  read.learner = Learner<T>::read(training, units, this->n_inputs());
   read.average = PaddedMatrix<double>(
       training.array<double>("average", {units, read.learner.weights.cols()}).view());
   read.split_seed = training.vector<std::uint64_t>("split_seed", 1)[0];

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "models/common/readable_inputs.hpp"
 
 namespace ncfast {
 namespace {
@@ -33,6 +34,17 @@ Limits perceptron_limits(const LayerSummary& data, Index classes, bool validates
           5};
 }
 
+InputPolicy layer_inputs(const CommonOptions& options, bool standardize, bool center) {
+  InputPolicy policy = readable_inputs(options, standardize);
+  policy.center &= center;
+  policy.follows = true;
+  return policy;
+}
+
+bool has_bias(const SingleLayerOptions& options) {
+  return options.fit_intercept.value_or(corrects_errors(options.rule));
+}
+
 double positive_or_one(double size) { return size > 0 ? size : 1; }
 
 // The oracle approximating shrinkage of the correlations, from the size of their noise.
@@ -52,6 +64,39 @@ double estimate_shrinkage(View<const double> covariance, double degrees_of_freed
 }
 
 }  // namespace
+
+InputPolicy plan_inputs(const PerceptronOptions& options) {
+  return layer_inputs(options, options.standardize, options.fit_intercept);
+}
+
+InputPolicy plan_inputs(const SingleLayerOptions& options) {
+  return layer_inputs(options, options.standardize.value_or(corrects_errors(options.rule)),
+                      has_bias(options) && options.rule != SupervisedRule::outstar);
+}
+
+InputPolicy plan_inputs(const HebbianOptions& options) {
+  InputPolicy policy;
+  policy.center = options.center;
+  policy.scale = options.standardize;
+  policy.follows = true;
+  return policy;
+}
+
+// Unclipped, the discriminant is the textbook's, and a stream's equals the fit to all its rows. It
+// takes its scaling from its own sums.
+InputPolicy plan_inputs(const FisherOptions& options) {
+  InputPolicy policy = supervised_inputs(options);
+  policy.clips = policy.follows = options.encoding.value_or(Encoding::linear) != Encoding::linear;
+  policy.scale = false;
+  return policy;
+}
+
+InputPolicy plan_inputs(const KernelFisherOptions& options) {
+  InputPolicy policy = supervised_inputs(options);
+  policy.clips = options.standardize || options.encoding;
+  policy.center = true;  // Distances are the same, and lose fewer digits.
+  return policy;
+}
 
 double rate_decay(double rows_seen) {
   constexpr double steady_rows = 1000;  // After these, the rate falls as 1 / sqrt(rows).
@@ -104,7 +149,7 @@ SingleLayerPlan plan_single_layer(const SingleLayerOptions& options, const Layer
   plan.rule = rules[int(options.rule)];
   if (options.rule == SupervisedRule::delta) plan.activation = options.activation;
   plan.units = targets;
-  plan.bias = options.fit_intercept.value_or(corrects_errors(options.rule));
+  plan.bias = has_bias(options);
   plan.shuffle = options.shuffle;
   plan.rate = options.learning_rate.value_or(0);
   if (plan.rule == Rule::correlation) {

@@ -10,6 +10,12 @@
 
 namespace ncfast {
 
+InputPolicy plan_inputs(const PerceptronOptions& options);
+InputPolicy plan_inputs(const SingleLayerOptions& options);
+InputPolicy plan_inputs(const HebbianOptions& options);
+InputPolicy plan_inputs(const FisherOptions& options);
+InputPolicy plan_inputs(const KernelFisherOptions& options);
+
 struct LayerSummary {
   Index rows = 0, inputs = 0;
   double squared_length = 0;  ///< The mean over the scaled rows.

@@ -9,6 +9,7 @@
 #include "kernels/units.hpp"
 #include "linalg/linalg.hpp"
 #include "models/lvq/lvq_state.hpp"
+#include "models/lvq/plan.hpp"
 #include "search/start.hpp"
 
 namespace ncfast {
@@ -86,7 +87,7 @@ const std::vector<int>& LvqClassifier<T>::prototype_codes() const {
 template <class T>
 Array<double> LvqClassifier<T>::relevance_matrix() const {
   const LvqState<T>& lvq = state();
-  const Index features = this->n_features();
+  const Index features = this->n_inputs();
   require_memory(16.0 * double(features) * double(features), "the relevance matrix",
                  "use its diagonal, the relevances");
   PaddedMatrix<double> matrix(features, features);
@@ -104,7 +105,7 @@ Array<double> LvqClassifier<T>::relevance_matrix() const {
 template <class T>
 Array<double> LvqClassifier<T>::relevances() const {
   const LvqState<T>& lvq = state();
-  Array<double> shares(this->n_features(), 1, 1 / double(this->n_features()));
+  Array<double> shares(this->n_inputs(), 1, 1 / double(this->n_inputs()));
   for (Index j = 0; j < lvq.axes.rows(); ++j)
     shares[j] *= squared_length(lvq.axes.row(j), lvq.axes.cols()) / (lvq.unit * lvq.unit);
   return shares;
@@ -119,7 +120,7 @@ template <class T>
 Index LvqClassifier<T>::output_size(Output output) const {
   const Index classes = this->classes_.size();
   if (output == Output::transform)
-    return state().metric.euclidean() ? this->n_features() : state().axes.cols();
+    return state().metric.euclidean() ? this->n_inputs() : state().axes.cols();
   if (output == Output::scores) return score_columns(classes);
   return output == Output::probabilities ? classes : 0;
 }
@@ -168,6 +169,11 @@ void LvqClassifier<T>::choose(const Table& x, Selection rows, int* out, Workspac
   for (Index i = 0; i < rows.count; ++i)
     out[i] =
         out[i] >= 0 ? lvq.codes[out[i]] : best_class(lvq.class_sizes.data(), length(lvq.counts));
+}
+
+template <class T>
+InputPolicy LvqClassifier<T>::input_policy() const {
+  return plan_inputs(this->options);
 }
 
 template <class T>

@@ -25,10 +25,10 @@ template <class T>
 StartingMap read_map(Som<T> map, const Dataset& data, Random& random) {
   if (!map.fitted()) {
     if (!map.options.random_state) map.options.random_state = std::int64_t(random.bits() >> 1);
-    map.fit_dataset({data.x, {}, data.samples, {}, {}});
+    map.fit_dataset({data.x, {}, data.samples, {}, {}, data.inputs});
   }
-  require(map.n_features() == data.x.cols, "the map in init has ", map.n_features(),
-          " features, but X has ", data.x.cols);
+  require(map.n_inputs() == data.x.cols, "the map in init has ", map.n_inputs(),
+          " features, but X has ", data.x.cols, " (counting each level of a category as one)");
   const Metric metric = map.structure().metric;
   require(
       metric == Metric::euclidean || metric == Metric::manhattan,

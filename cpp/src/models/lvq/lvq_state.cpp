@@ -170,7 +170,6 @@ void LvqState<T>::write(Record& record) const {
   record.set_number("spread", calibration.spread);
   record.set_number("sharpness_precision", calibration.precision);
   if (!metric.euclidean()) record.set_array("axes", axes.view());
-  if (!seen.mean.empty()) record.set_child("seen_inputs", seen.record());
   parameters.write(record);
 }
 
@@ -205,7 +204,6 @@ LvqState<T> LvqState<T>::read(const Record& record, const Scaling& input, Index 
   require(std::abs(state.calibration.log_sharpness) <= 30 && state.calibration.precision > 0 &&
               state.calibration.spread > 0,
           "'spread', 'log_sharpness' or 'sharpness_precision' is out of range");
-  if (record.has("seen_inputs")) state.seen = Moments::read(record.child("seen_inputs"), features);
   state.prepare();
   return state;
 }

@@ -3,7 +3,6 @@
 
 #include <ncfast/lvq.hpp>
 
-#include "data/moments.hpp"
 #include "io/fields.hpp"
 #include "models/lvq/lvq_metric.hpp"
 #include "train/parameters.hpp"
@@ -36,7 +35,6 @@ struct LvqState {
   /// For `gmlvq`: omega along its principal axes, with a squared norm of features * unit^2.
   PaddedMatrix<T> axes;
   Calibration calibration;
-  Moments seen;  ///< Running statistics while a stream is warming up; otherwise empty.
 
   // Set by `build`.
   Segment prototypes;      ///< (prototypes, features), class by class.

@@ -1,7 +1,8 @@
-// From options and data to a trained LvqState: scaling, start, learning and calibration.
+// From options and data to a trained LvqState: start, learning and calibration.
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "models/common/inputs.hpp"
 #include "models/lvq/lvq_rules.hpp"
 #include "models/lvq/lvq_start.hpp"
 #include "search/start.hpp"
@@ -19,9 +20,7 @@ Samples known_samples(const Dataset& data, const Moments& moments) {
 }
 
 template <class T>
-void set_scaling(const Scaling& scaling, const Moments& moments, LvqState<T>& state,
-                 Scaling& input) {
-  input = scaling;
+void set_frame(const Scaling& input, const Moments& moments, LvqState<T>& state) {
   const double variance = mean_variance(moments, input);
   state.unit = 1;
   for (Index j = 0; j < input.size(); ++j)
@@ -29,20 +28,15 @@ void set_scaling(const Scaling& scaling, const Moments& moments, LvqState<T>& st
   state.set_frame(input);
 }
 
-// While a stream warms up, the scaling follows its rows and the prototypes stay where they are.
+// The prototypes stay where they are, but go to the mean of a column that had been wholly missing.
 template <class T>
-void follow_data(const LvqOptions& options, const Moments& moments, LvqState<T>& state,
-                 Scaling& input) {
-  const Moments before = state.seen;
-  const Scaling old_frame = state.frame;
-  state.seen.merge(moments);
-  set_scaling(options.standardize ? state.seen.standardizing() : state.seen.centring(), state.seen,
-              state, input);
+void move_frame(const Inputs& inputs, LvqState<T>& state) {
   const View<T> prototypes = state.parameters[state.prototypes];
-  for (Index k = 0; k < prototypes.rows; ++k)
-    for (Index j = 0; j < prototypes.cols; ++j)
-      prototypes(k, j) =
-          before.weight[j] > 0 ? T(state.frame.apply(old_frame.undo(prototypes(k, j), j), j)) : 0;
+  const Array<double> raw = to_raw(Array<double>(prototypes), state.frame);
+  set_frame(inputs.scaling, inputs.seen.adopted(), state);
+  copy(to_scaled(raw, state.frame).view(), prototypes);
+  for (Index j = 0; j < prototypes.cols; ++j)
+    if (inputs.seen.all().weight[j] == inputs.moments.weight[j]) map(prototypes).col(j).setZero();
 }
 
 // The identity or, at a lower rank, each feature added to one column with a random sign.
@@ -100,12 +94,17 @@ LvqState<T> train_lvq(const LvqOptions& options, Dataset data, Start start,
   const bool streaming = start == Start::partial;
   require(!streaming || !options.early_stopping.value_or(false),
           "partial_fit does not support early_stopping");
-  const Moments moments = measure(data.x, data.samples, Missing::allow);
+  const Moments& moments = data.inputs->moments;
+  LvqState<T> state = previous ? *previous : LvqState<T>();
+  if (data.inputs->moved) move_frame(*data.inputs, state);
   data.samples = known_samples(data, moments);
-  if (streaming && previous && data.samples.size() == 0) return *previous;
+  if (streaming && previous && data.samples.size() == 0) {
+    state.prepare();
+    state.find_axes();
+    return state;
+  }
   require_known_rows(data.samples.total_weight());
 
-  LvqState<T> state = previous ? *previous : LvqState<T>();
   if (!previous) state.parameters = Parameters<T>({}, options.random_state);
   Random& random = state.parameters.random;
   if (data.validation)
@@ -117,11 +116,11 @@ LvqState<T> train_lvq(const LvqOptions& options, Dataset data, Start start,
   Placement placed{std::vector<Index>(classes), {}};
   if (!previous && options.initial_map) {
     const StartingMap map = starting_map(*options.initial_map, rows.training, random);
-    set_scaling(map.scaling, moments, state, input);
+    input = map.scaling;
+    set_frame(input, moments, state);
     placed = labelled_units<T>(map, rows.training, state.frame);
-  } else if (!previous || !state.seen.mean.empty()) {
-    follow_data(options, moments, state, input);
-    if (!warms_up(state.seen, start)) state.seen = {};
+  } else if (!previous) {
+    set_frame(data.scaling(), moments, state);
   }
   if (previous)
     placed = {state.counts, Array<double>(state.parameters[state.prototypes])};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "models/common/readable_inputs.hpp"
 
 namespace ncfast {
 namespace {
@@ -23,6 +24,14 @@ SolverDefaults gradient_defaults(const LvqOptions& options, Start start, double 
 }
 
 }  // namespace
+
+InputPolicy plan_inputs(const LvqOptions& options) {
+  InputPolicy policy = readable_inputs(options, options.standardize);
+  policy.missing = Missing::allow;
+  policy.center = true;                   // Distances are the same, and lose fewer digits.
+  policy.follows = !options.initial_map;  // A map brings its own scaling.
+  return policy;
+}
 
 // Finer borders need more rows, and in many dimensions each prototype needs more rows to place it.
 std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<double>& class_sizes,

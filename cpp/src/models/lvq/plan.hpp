@@ -10,6 +10,8 @@ namespace ncfast {
 
 constexpr bool is_online(LvqRule rule) { return rule != LvqRule::glvq && rule != LvqRule::gmlvq; }
 
+InputPolicy plan_inputs(const LvqOptions& options);
+
 /// How many prototypes each class should have, given the amount of data seen of each.
 std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<double>& class_sizes,
                                  Index features);
