@@ -143,3 +143,20 @@ def test_single_warm_passes_converge_as_one_fit_does(patience):
     assert any(steps.fit(X).converged_ for _ in range(300))
     assert steps.n_iter_ == whole.n_iter_
     assert_array_equal(steps.cluster_centers_, whole.cluster_centers_)
+
+
+def test_a_categorical_column_is_refused_by_name():
+    frame = pd.DataFrame({"size": np.arange(20.0), "colour": ["red", "blue"] * 10})
+    with pytest.raises(ValueError, match="colour"):
+        KMeans(2).fit(frame)
+
+
+def test_centres_stay_the_means_of_their_rows_while_a_streams_scale_moves():
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    X[::2, 0] += 100
+    X[:1500, 1] *= 1e-3
+    model = KMeans(2, init=X[:2], standardize=True)
+    for batch in np.split(X, 40):
+        model.partial_fit(batch)
+    assert 0.5 < model.input_scale_[1] < 1.1
+    assert_allclose(model.cluster_centers_.mean(axis=0), X.mean(axis=0), atol=0.02)

@@ -295,6 +295,12 @@ def test_a_stream_learns_as_well_as_one_fit(kind, batch):
     assert model.score(X) > whole.score(X) - 0.02
 
 
+def holds_cells(contents, X):
+    """Whether any cell appears, apart from the columns' extremes, by which a scale is followed."""
+    inner = (np.nanmin(X, axis=0) < X) & (np.nanmax(X, axis=0) > X)
+    return any(cell.tobytes() in contents for cell in X[inner])
+
+
 def test_a_stream_resumes_through_pickle_and_then_forgets_its_rows():
     X = with_missing(blobs(1500)[0])
     plain, pickled = GaussianMixture(3, random_state=0), GaussianMixture(3, random_state=0)
@@ -302,7 +308,7 @@ def test_a_stream_resumes_through_pickle_and_then_forgets_its_rows():
         plain.partial_fit(batch)
         pickled = pickle.loads(pickle.dumps(pickled.partial_fit(batch)))
     assert_allclose(pickled.covariances_, plain.covariances_, 1e-12)
-    assert len(pickle.dumps(plain)) < 6000
+    assert len(pickle.dumps(plain)) < X[:1000].nbytes / 4
 
 
 def test_a_file_saved_early_in_a_stream_holds_no_rows_and_resumes(tmp_path):
@@ -310,7 +316,8 @@ def test_a_file_saved_early_in_a_stream_holds_no_rows_and_resumes(tmp_path):
     plain = GaussianMixture(3, random_state=0).partial_fit(X[:100])
     plain.save(tmp_path / "model")
     contents = (tmp_path / "model").read_bytes()
-    assert not any(cell.tobytes() in contents for cell in X[:100].flat)
+    assert holds_cells(pickle.dumps(plain), X[:100])
+    assert not holds_cells(contents, X[:100])
     loaded = ncfast.load(tmp_path / "model")
     for batch in np.split(X[100:], 14):
         plain.partial_fit(batch)
@@ -427,6 +434,36 @@ def test_a_class_that_lacks_a_feature_is_still_recognised():
     without = np.delete(X, 2, axis=1)
     bar = GaussianMixtureClassifier().fit(without, y).score(without, y) - 0.02
     assert GaussianMixtureClassifier().fit(lacking, y).score(X, y) > bar
+
+
+def test_a_density_refuses_categories_and_bins():
+    frame = pd.DataFrame({"size": np.arange(20.0), "colour": ["red", "blue"] * 10})
+    with pytest.raises(ValueError, match="colour"):
+        GaussianMixture().fit(frame)
+    with pytest.raises(ValueError, match="binned"):
+        GaussianMixture(encoding="binned").fit(frame[["size"]])
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_levels_count_but_one_that_a_class_lacks_does_not_rule_it_out(kind):
+    y = np.arange(1000) % 2
+    x = np.random.default_rng(0).normal(size=1000) + 8 * y
+    level = np.where(np.arange(1000) < 20, 2 * (1 - y), y)  # Only the first class has level 2.
+    model = GaussianMixtureClassifier(covariance_type=kind, categorical_features=[1])
+    model.fit(np.c_[x, level], y)
+    assert_equal(model.predict([[np.nan, 0], [np.nan, 1], [8, 2]]), [0, 1, 1])
+
+
+@each_type
+def test_a_streams_mixture_keeps_its_place_when_the_scaling_moves(kind):
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    model = GaussianMixture(2, covariance_type=kind, means_init=[[0, 0], [30, 30]])
+    model.partial_fit(X[:2000] + 30 * (np.arange(2000) % 2)[:, None])
+    scale, (_, means, covariances) = model.input_scale_, twin.of_model(model)
+    model.partial_fit(X[2000:])  # Only the first component wins rows.
+    assert (model.input_scale_ < 0.9 * scale).all()
+    assert_allclose(model.means_[1], means[1])
+    assert_allclose(twin.of_model(model)[2][1], covariances[1], atol=0.1 * (kind == "tied") + 1e-5)
 
 
 def test_a_constant_column_favours_no_class():

@@ -323,3 +323,33 @@ def test_a_warm_start_refuses_other_functions(change):
     model = RBFRegressor(5, fine_tune=True, warm_start=True, max_iter=2).fit(X, X[:, 0] ** 2)
     with pytest.raises(ValueError, match=f"needs the same .*{next(iter(change))}"):
         model.set_params(**change).fit(X, X[:, 0] ** 2)
+
+
+def mixed_table(rows, seed=0):
+    """Columns: levels, numbers with missing values, and skewed numbers."""
+    rng = np.random.default_rng(seed)
+    level, x, z = rng.integers(4, size=rows), *rng.normal(size=(2, rows))
+    x[rng.random(rows) < 0.2] = np.nan
+    y = np.array([0, 3, -2, 1])[level] + np.where(np.isnan(x), 2, np.sin(x)) + z / 2
+    return np.c_[level, x, np.exp(2 * z)], y
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_centers": 60}, {"n_centers": 20, "fine_tune": True}])
+def test_levels_missing_values_and_skew_are_learnt(settings):
+    model = RBFRegressor(categorical_features=[0], random_state=0, **settings)
+    assert model.fit(*mixed_table(400)).score(*mixed_table(400, seed=1)) > 0.95
+    assert model.centers_.shape[1] == 4 + 2 + 1
+
+
+def test_the_jacobian_is_by_raw_columns():
+    X, y = mixed_table(200)
+    model = RBFRegressor(15, alpha=0.1, categorical_features=[0], random_state=0).fit(X, y)
+    slopes = [(model.predict(X + h) - model.predict(X - h)) / 2e-6 for h in 1e-6 * np.eye(3)[1:]]
+    assert_allclose(model.jacobian(X)[:, 0], np.transpose([0 * y, *slopes]), rtol=1e-3, atol=1e-4)
+
+
+def test_a_warm_start_without_fine_tuning_is_a_fresh_fit():
+    X, y = waves(60)
+    model = RBFRegressor(warm_start=True).fit(X, y).fit(1e3 * X[:, :2] + 5, y)
+    fresh = RBFRegressor().fit(1e3 * X[:, :2] + 5, y)
+    assert_array_equal(model.coef_, fresh.coef_)

@@ -291,3 +291,15 @@ def test_single_warm_passes_converge_as_one_fit_does(patience):
     assert any(steps.fit(X).converged_ for _ in range(100))
     assert steps.n_iter_ == whole.n_iter_
     assert_array_equal(steps.codebook_, whole.codebook_)
+
+
+def test_units_hold_the_shares_of_levels_and_impute_returns_raw_columns():
+    rng = np.random.default_rng(0)
+    level = np.arange(300) % 3
+    X = np.c_[10 * level + rng.normal(size=300), level]
+    som = SOM(3, sigma=(1, 0.05), categorical_features=[1]).fit(X)
+    assert_allclose(som.codebook_[som.predict(X), 1:], np.eye(3)[level], atol=1e-9)
+    assert_array_equal(som.hits(X), [[100, 100, 100]])
+    assert som.quantization_error(X) == pytest.approx(np.sqrt(2 / np.pi), abs=0.1)
+    filled = som.impute([[np.nan, 2], [10, np.nan]])
+    assert_allclose(filled, [[X[level == 2, 0].mean(), 2], [10, 1]])

@@ -164,6 +164,7 @@ struct InputPolicy {
   bool prefers_linear = true;
   bool center = true;  ///< Without it, a column's scale is its root mean square.
   bool scale = true;
+  bool isotropic = false;  ///< One scale for all columns, so that distances keep their ratios.
   /// Whether the scaling moves with a stream. The model must then implement `rescale`.
   bool follows = false;
 };

@@ -55,6 +55,7 @@ class KMeans : public WithOptions<KMeans<T>, Unsupervised<T>, KMeansOptions> {
   /// results. Throws if a centre is not finite or a label names none.
   void adopt(const Array<double>& centers, const Array<int>& labels = {}, double inertia = 0);
 
+  InputPolicy input_policy() const override;
   Index output_size(Output output) const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
@@ -64,6 +65,7 @@ class KMeans : public WithOptions<KMeans<T>, Unsupervised<T>, KMeansOptions> {
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& change) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }

@@ -139,6 +139,7 @@ class GaussianMixture
   /// Draws `rows` >= 1 rows. Without a seed each call gives new ones.
   MixtureSample<T> sample(Index rows, std::optional<std::int64_t> random_state = {}) const;
 
+  InputPolicy input_policy() const override;
   /// `Output::values` is the log-density.
   Index output_size(Output output) const override;
   double work_per_row() const override;
@@ -149,6 +150,7 @@ class GaussianMixture
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& change) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }
@@ -172,6 +174,7 @@ class GaussianMixtureClassifier : public WithOptions<GaussianMixtureClassifier<T
   const std::vector<double>& priors() const;
   std::vector<MixtureParameters> mixtures() const;
 
+  InputPolicy input_policy() const override;
   /// `Output::scores` are log-probabilities or, for two classes, the log-odds.
   Index output_size(Output output) const override;
   double work_per_row() const override;

@@ -84,7 +84,7 @@ class Model {
   /// operations) is worth them. Undoes every change if `body` throws.
   void run_fit(double work, const std::function<void()>& body);
   /// Whether `fit` should go on from the fitted state.
-  bool warm_starts();
+  virtual bool warm_starts();
   void require_fitted() const;
   /// Throws unless the model is fitted, with `cols` features.
   void require_features(Index cols) const;

@@ -36,7 +36,7 @@ struct RbfOptions : GradientOptions {
   Auto<Index> n_centers;
   /// By default every row of a small table, and else k-means.
   Auto<RbfCenters> centers;
-  /// (centres, features), in raw units. Unless empty, it takes the place of `centers`.
+  /// (centres, n_inputs), in the units of `encode`. Unless empty, it takes the place of `centers`.
   Array<double> given_centers;
   /// In scaled units: one value, or one for each input, or one for each centre.
   Auto<std::vector<double>> width;
@@ -79,11 +79,11 @@ class Rbf : public Base {
 
  public:
   const RbfChoices& choices() const;
-  /// (centres, features), in raw units.
+  /// (centres, n_inputs), in the units of `encode`.
   Array<double> centers() const;
-  /// (centres, features): the width of each unit along each scaled input.
+  /// (centres, n_inputs): the width of each unit along each scaled input.
   Array<double> widths() const;
-  /// (monomials, features): the power of each scaled input in each term of the polynomial. The
+  /// (monomials, n_inputs): the power of each scaled input in each term of the polynomial. The
   /// first term is always the constant.
   Array<int> tail_powers() const;
   /// (centres + monomials, outputs), in the targets' units; a classifier's are logits.
@@ -93,6 +93,7 @@ class Rbf : public Base {
   /// classifier's outputs are its probabilities; for two classes, that of the second.
   Array<T> jacobian(const Table& x) const;
 
+  InputPolicy input_policy() const override;
   Index output_size(Output output) const override;
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
@@ -100,11 +101,16 @@ class Rbf : public Base {
 
  protected:
   const RbfState& state() const;
-  void train_network(const RbfOptions& options, const Dataset& data, Start start);
+  void train(const Dataset& data, Start start) override;
+  bool warm_starts() override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
 
  private:
+  const RbfOptions& network_options() const {
+    return static_cast<const RbfOptions&>(this->common_options());
+  }
+
   std::shared_ptr<const RbfState> state_;
 };
 
@@ -115,11 +121,6 @@ class RbfClassifier : public WithOptions<RbfClassifier<T>, Rbf<Classifier<T>>, R
  public:
   static constexpr std::string_view kind_name = "RBFClassifier";
   using RbfClassifier::WithOptions::WithOptions;
-
- protected:
-  void train(const Dataset& data, Start start) override {
-    this->train_network(this->options, data, start);
-  }
 };
 
 /// One or several targets, which share the units and are scaled inside like the inputs.
@@ -128,11 +129,6 @@ class RbfRegressor : public WithOptions<RbfRegressor<T>, Rbf<Regressor<T>>, RbfO
  public:
   static constexpr std::string_view kind_name = "RBFRegressor";
   using RbfRegressor::WithOptions::WithOptions;
-
- protected:
-  void train(const Dataset& data, Start start) override {
-    this->train_network(this->options, data, start);
-  }
 };
 
 extern template class RbfClassifier<float>;

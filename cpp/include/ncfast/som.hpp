@@ -79,7 +79,7 @@ class Som : public WithOptions<Som<T>, Unsupervised<T>, SomOptions> {
 
   const SomStructure& structure() const;
   Index n_units() const { return structure().rows * structure().cols; }
-  /// (units, features), in raw units.
+  /// (units, n_inputs), in the units of `encode`.
   Array<double> codebook() const;
   /// The same in the units of `input_scaling()`.
   const Array<double>& scaled_codebook() const;
@@ -105,9 +105,11 @@ class Som : public WithOptions<Som<T>, Unsupervised<T>, SomOptions> {
   /// (units, 1): groups of similar units by average linkage, numbered from 0.
   /// Throws unless 1 <= n_clusters <= units.
   Array<int> cluster_units(Index n_clusters) const;
-  /// `x` with each NaN replaced from the row's nearest unit; a row of NaN becomes the mean.
+  /// `x` with each NaN replaced from the row's nearest unit; a row of NaN becomes the mean. A
+  /// missing category gets the number of the unit's strongest level.
   Array<double> impute(const Table& x) const;
 
+  InputPolicy input_policy() const override;
   Index output_size(Output output) const override { return output == Output::transform ? 2 : 0; }
   double work_per_row() const override;
   void evaluate(Output output, const Table& x, Selection rows, View<T> out,
@@ -117,6 +119,7 @@ class Som : public WithOptions<Som<T>, Unsupervised<T>, SomOptions> {
 
  protected:
   void train(const Dataset& data, Start start) override;
+  void rescale(const Rescaling& change) override;
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
   bool learns_online() const override { return true; }

@@ -307,6 +307,12 @@ Encoder plain_encoder(const Scaling& scaling, const InputPolicy& policy) {
 
 Scaling input_scaling(const Encoder& encoder, const Moments& moments, const InputPolicy& policy) {
   const Scaling plain = moments.scaling(policy.center, policy.scale);
+  if (policy.scale && policy.isotropic) {
+    double variance = 0;
+    for (const double each : moments.variance) variance += each / double(plain.size());
+    const double scale = variance > 1e-300 ? std::sqrt(variance) : 1;
+    return {plain.mean(), std::vector<double>(plain.size(), scale)};
+  }
   if (encoder.in_place() && encoder.encoding() == Encoding::linear) return plain;
   std::vector<double> mean = plain.mean(), scale = plain.scale();
   std::vector<Index> values;

@@ -47,6 +47,13 @@ Array<double> to_raw(Array<double> scaled, const Scaling& scaling);
 /// scaling.
 bool warms_up(const Moments& moments, Start start);
 
+/// The same prototypes, under another scaling.
+template <class T>
+Codebook<T> rescaled(const Codebook<T>& codebook, const Rescaling& change) {
+  return Codebook<T>(to_scaled(to_raw(codebook.values(), change.from), change.to),
+                     codebook.metric());
+}
+
 /// The codebook that a record holds as the array `name`.
 template <class T>
 Codebook<T> read_codebook(const Record& record, std::string_view name, Index features,

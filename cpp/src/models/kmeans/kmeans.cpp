@@ -16,7 +16,6 @@ template <class T>
 struct KMeansState {
   Codebook<T> codebook;
   std::vector<double> weights;  ///< Of all the rows that each centre has won.
-  Moments moments;
   Random random;
   std::vector<int> labels;
   double inertia = 0;
@@ -64,32 +63,39 @@ const KMeansState<T>& KMeans<T>::state() const {
 }
 
 template <class T>
+InputPolicy KMeans<T>::input_policy() const {
+  InputPolicy policy;
+  policy.scale = this->options.standardize;
+  policy.follows = true;
+  return policy;
+}
+
+template <class T>
+void KMeans<T>::rescale(const Rescaling& change) {
+  state_ = std::make_shared<const KMeansState<T>>(
+      KMeansState<T>{rescaled(state_->codebook, change), state_->weights, state_->random, {}});
+}
+
+template <class T>
 void KMeans<T>::train(const Dataset& data, Start start) {
   const KMeansOptions& options = this->options;
-  const bool resuming = this->fitted(), partial = start == Start::partial;
-  require(partial || resuming || data.x.rows >= options.n_clusters, "n_samples=", data.x.rows,
+  const Scaling& scaling = data.scaling();
+  const bool partial = start == Start::partial;
+  require(partial || this->fitted() || data.x.rows >= options.n_clusters, "n_samples=", data.x.rows,
           " should be >= n_clusters=", options.n_clusters);
+  KMeansPlan plan = plan_kmeans(options, scaling);
 
   KMeansState<T> next;
-  Scaling& scaling = this->input_;
-  Array<double> centers;
-  if (resuming) {
+  if (this->fitted()) {
     require(options.n_clusters == state_->codebook.size(), "n_clusters is ", options.n_clusters,
             ", but the fit that goes on has ", state_->codebook.size());
-    centers = state_->codebook.values();
-    next = {{}, state_->weights, state_->moments, state_->random, {}, 0};
+    plan.start = state_->codebook.values();
+    next.weights = state_->weights;
+    next.random = state_->random;
   } else {
+    next.weights.resize(options.n_clusters);
     next.random = Random::from_seed(options.random_state);
   }
-  if (!resuming || warms_up(next.moments, start)) {
-    next.moments.merge(measure(data.x, data.samples));
-    const Scaling old = std::exchange(
-        scaling, options.standardize ? next.moments.standardizing() : next.moments.centring());
-    centers = to_scaled(to_raw(std::move(centers), old), scaling);
-  }
-  KMeansPlan plan = plan_kmeans(options, scaling);
-  if (resuming) plan.start = std::move(centers);
-  next.weights.resize(plan.n_clusters);
 
   KMeansFit fit;
   if (partial) {
@@ -120,8 +126,8 @@ template <class T>
 void KMeans<T>::adopt(const Array<double>& centers, const Array<int>& labels, double inertia) {
   require_cells(centers, "centers");
   KMeansState<T> next;
-  next.moments = measure(centers, Samples(centers.rows()), Missing::refuse, "centers");
-  const Scaling scaling = next.moments.centring();
+  const Scaling scaling =
+      measure(centers, Samples(centers.rows()), Missing::refuse, "centers").centring();
   next.codebook = Codebook<T>(to_scaled(centers, scaling));
   next.labels.assign(labels.begin(), labels.end());
   require_labels(next.labels, centers.rows());
@@ -152,8 +158,7 @@ double KMeans<T>::inertia() const {
 
 template <class T>
 double KMeans<T>::inertia(const Table& x, const Table& sample_weight) const {
-  this->require_features(x.cols);
-  const Dataset data{x, {}, Samples(x.rows, sample_weight), {}, {}};
+  const Dataset data{this->encoded(x), {}, Samples(x.rows, sample_weight), {}, {}};
   double sum = 0;
   on_threads_of(*this, double(x.rows) * work_per_row(), [&] {
     sum = voronoi_sums(data, this->input_, state().codebook, Missing::refuse).total_distance();
@@ -196,7 +201,7 @@ template <class T>
 void KMeans<T>::write_state(Record& record) const {
   record.set_array("centers", state_->codebook.values().view());
   record.set_vector("weights", state_->weights);
-  record.set_child("moments", state_->moments.record());
+
   record.set_integer("random", std::int64_t(state_->random.state()));
   record.set_vector("labels", state_->labels);
   record.set_number("inertia", state_->inertia);
@@ -204,13 +209,12 @@ void KMeans<T>::write_state(Record& record) const {
 
 template <class T>
 void KMeans<T>::read_state(const Record& record) {
-  const Index features = this->n_features();
   KMeansState<T> next;
-  next.codebook = read_codebook<T>(record, "centers", features);
+  next.codebook = read_codebook<T>(record, "centers", this->n_inputs());
   const Index clusters = next.codebook.size();
   next.weights = record.vector<double>("weights", clusters);
   for (const double weight : next.weights) require(weight >= 0, "'weights' must not be negative");
-  next.moments = Moments::read(record.child("moments"), features);
+
   next.random = Random(record.integer("random", INT64_MIN, INT64_MAX));
   next.labels = record.vector<int>("labels");
   require_labels(next.labels, clusters);

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/split.hpp"
+#include "models/common/inputs.hpp"
 #include "models/mixture/fitting.hpp"
 
 namespace ncfast {
@@ -24,8 +25,11 @@ std::vector<Dataset> split_by_class(const Dataset& data) {
 
 // Each feature's variance within the classes, in scaled units. Where there is next to none, a share
 // of the whole variance stands in.
-std::vector<double> within_classes(const std::vector<Moments>& classes, const Moments& all,
-                                   const Scaling& scaling) {
+std::vector<double> within_classes(const std::vector<Dataset>& parts, const Scaling& scaling) {
+  std::vector<Moments> classes;
+  Moments all;
+  for (const Dataset& part : parts)
+    all.merge(classes.emplace_back(measure(part.x, part.samples, Missing::allow)));
   std::vector<double> spread(scaling.size());
   for (Index j = 0; j < scaling.size(); ++j) {
     for (const Moments& one : classes) spread[j] += one.weight[j] / all.weight[j] * one.variance[j];
@@ -33,6 +37,22 @@ std::vector<double> within_classes(const std::vector<Moments>& classes, const Mo
     const double whole = all.variance[j] * scaling.inverse_scale()[j] * scaling.inverse_scale()[j];
     if (spread[j] <= 1e-13 * whole || !all.varies(j))
       spread[j] = all.varies(j) ? mixture_tuning::separating_share * whole : 1;
+  }
+  return spread;
+}
+
+// The spreads under which an automatic `reg_covar` gives sound floors. A constant feature must
+// favour no class, so it gets one floor whatever their shares are.
+std::vector<double> automatic_spread(std::vector<double> spread, const Inputs& inputs,
+                                     const GaussianMixtureOptions& own) {
+  const Encoder& encoder = *inputs.encoder;
+  for (Index j = 0; j < length(spread); ++j) {
+    const double unit = inputs.scaling.inverse_scale()[j];
+    if (!inputs.moments.varies(j) && own.covariance_type != CovarianceType::spherical)
+      spread[j] = 1 / own.reg_covar;
+    else if (encoder.columns()[encoder.feature_of(j)].levels)
+      spread[j] =
+          std::max(spread[j], mixture_tuning::indicator_floor * unit * unit / own.reg_covar);
   }
   return spread;
 }
@@ -93,22 +113,21 @@ std::vector<MixtureParameters> GaussianMixtureClassifier<T>::mixtures() const {
 }
 
 template <class T>
+InputPolicy GaussianMixtureClassifier<T>::input_policy() const {
+  InputPolicy policy = mixture_inputs(this->options);
+  policy.categories = policy.clips = true;
+  return policy;
+}
+
+template <class T>
 void GaussianMixtureClassifier<T>::train(const Dataset& data, Start start) {
   const auto& options = this->options;
   if (options.priors) priors_ = checked_shares(*options.priors, data.classes.size(), "priors");
   const std::vector<Dataset> parts = split_by_class(data);
-  std::vector<Moments> moments;
-  Moments all;
-  for (const Dataset& part : parts)
-    all.merge(moments.emplace_back(measure(part.x, part.samples, Missing::allow)));
-  require_observed_columns(all);
-  if (start == Start::fresh) this->input_ = mixture_scaling(all, options);
-  std::vector<double> spread = options.standardize || !options.reg_covar
-                                   ? within_classes(moments, all, this->input_)
-                                   : std::vector<double>(data.x.cols, 1);
-
-  const bool evens_constants =
-      !options.reg_covar && options.covariance_type != CovarianceType::spherical;
+  const Scaling& scaling = data.scaling();
+  const std::vector<double> spread = options.standardize || !options.reg_covar
+                                         ? within_classes(parts, scaling)
+                                         : std::vector<double>(data.x.cols, 1);
 
   Driver driver(options, mixture_limits(options));
   Random random = Random::from_seed(options.random_state);
@@ -116,13 +135,11 @@ void GaussianMixtureClassifier<T>::train(const Dataset& data, Start start) {
   double weight = 0;
   for (Index c = 0; c < length(parts); ++c) {
     const GaussianMixtureOptions own =
-        plan_class(options, parts[c].samples.count(), this->input_.size());
-    MixtureFitter<T> fitter(own, parts[c], this->input_, driver, random);
+        plan_class(options, parts[c].samples.count(), scaling.size());
+    MixtureFitter<T> fitter(own, parts[c], scaling, driver, random);
     if (start == Start::fresh) {
-      // A constant feature must favour no class, so it gets one floor whatever their shares are.
-      for (Index j = 0; evens_constants && j < data.x.cols; ++j)
-        if (!all.varies(j)) spread[j] = 1 / own.reg_covar;
-      mixtures.push_back(fitter.fit(spread));
+      mixtures.push_back(
+          fitter.fit(options.reg_covar ? spread : automatic_spread(spread, *data.inputs, own)));
     } else {
       FittedMixture<T> earlier = (*mixtures_)[c];
       earlier.report = next_report(earlier.report, this->report_, driver.limits());

@@ -45,6 +45,23 @@ void FittedMixture<T>::set_floor(double reg_covar) {
 }
 
 template <class T>
+void FittedMixture<T>::rescale(const Scaling& to) {
+  const Scaling& from = density.scaling();
+  std::vector<double> factors(to.size());
+  for (Index j = 0; j < to.size(); ++j) {
+    const double factor = from.scale()[j] / to.scale()[j];
+    log_jacobian -= std::log(factor);
+    factors[j] = std::clamp(factor, 1 / most_rescaling, most_rescaling);
+    spread[j] *= factors[j] * factors[j];
+    floor[j] *= factors[j] * factors[j];
+  }
+  Gaussians g = gaussians();
+  g.means = to_scaled(to_raw(std::move(g.means), from), to);
+  scale_covariances(g, factors);
+  density = {std::move(g), to};
+}
+
+template <class T>
 void FittedMixture<T>::write(Record& record) const {
   gaussians().write(record);
   record.set_vector("spread", spread);
@@ -64,19 +81,6 @@ FittedMixture<T> FittedMixture<T>::read(const Record& record, const Scaling& sca
           record.number("log_jacobian"),
           record.vector<double>("bic_path"),
           {}};
-}
-
-Scaling mixture_scaling(const Moments& moments, const MixtureOptions& options) {
-  if (!options.standardize) return moments.centring();
-  if (options.covariance_type != CovarianceType::spherical) return moments.standardizing();
-  const Index features = length(moments.mean);
-  const double variance = mean_variance(moments, moments.centring());
-  return {moments.mean, std::vector<double>(features, variance > 1e-300 ? std::sqrt(variance) : 1)};
-}
-
-void require_observed_columns(const Moments& moments) {
-  for (Index j = 0; j < length(moments.weight); ++j)
-    require(moments.weight[j] > 0, "column ", j, " of X is NaN in every row; drop it");
 }
 
 void require_same_shape(const MixtureOptions& options, const Gaussians& gaussians) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "data/moments.hpp"
 #include "models/mixture/em.hpp"
 #include "models/mixture/plan.hpp"
 
@@ -21,16 +20,12 @@ struct FittedMixture {
 
   const Gaussians& gaussians() const { return density.gaussians(); }
   void set_floor(double reg_covar);
+  /// Becomes the same mixture under another scaling.
+  void rescale(const Scaling& to);
 
   void write(Record& record) const;
   static FittedMixture read(const Record& record, const Scaling& scaling);
 };
-
-/// Spherical components need one scale for all the features.
-Scaling mixture_scaling(const Moments& moments, const MixtureOptions& options);
-
-/// Throws if a column has no observed value.
-void require_observed_columns(const Moments& moments);
 
 /// Fits mixtures to one set of rows. It keeps references to all that it is given.
 template <class T>

@@ -6,8 +6,10 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "data/encoder_plan.hpp"
 #include "kernels/product.hpp"
 #include "models/common/answers.hpp"
+#include "models/common/inputs.hpp"
 #include "models/mixture/inference.hpp"
 #include "models/mixture/stream.hpp"
 
@@ -24,6 +26,7 @@ Moments moments_of(const Gaussians& g) {
       one.mean.push_back(g.means(k, j));
       one.variance.push_back(g.variance(k, j));
     }
+    one.assume_normal();
     all.merge(one);
   }
   return all;
@@ -112,8 +115,10 @@ void GaussianMixture<T>::set_parameters(const MixtureParameters& raw, const Repo
     options.n_components = raw.means.rows();
     options.candidate_sizes.clear();
     options.covariance_type = raw.covariance_type;
-    this->set_plain_inputs(
-        mixture_scaling(moments_of(scaled(raw, Scaling(raw.means.cols()))), options));
+    const Scaling unscaled(raw.means.cols());
+    const InputPolicy policy = input_policy();
+    this->set_plain_inputs(ncfast::input_scaling(plain_encoder(unscaled, policy),
+                                                 moments_of(scaled(raw, unscaled)), policy));
     this->report_ = report;
     MixtureState<T> next;
     next.density = {scaled(raw, this->input_), this->input_};
@@ -128,8 +133,25 @@ void GaussianMixture<T>::set_parameters(const MixtureParameters& raw, const Repo
 }
 
 template <class T>
+InputPolicy GaussianMixture<T>::input_policy() const {
+  InputPolicy policy = mixture_inputs(this->options);
+  policy.follows = true;
+  return policy;
+}
+
+template <class T>
+void GaussianMixture<T>::rescale(const Rescaling& change) {
+  MixtureState<T> next = *state_;
+  next.rescale(change.to);
+  state_ = std::make_shared<const MixtureState<T>>(std::move(next));
+}
+
+template <class T>
 void GaussianMixture<T>::train(const Dataset& data, Start start) {
   const auto& options = this->options;
+  require(options.encoding != Encoding::binned,
+          "encoding='binned' does not apply to a GaussianMixture, whose density is over the "
+          "columns of X");
   Driver driver(options, mixture_limits(options), start == Start::partial);
   MixtureState<T> next;
   if (start == Start::partial) {
@@ -139,21 +161,21 @@ void GaussianMixture<T>::train(const Dataset& data, Start start) {
       return Pass{next.report.loss};
     };
     driver.run(loop, this->report_);
-    this->input_ = next.density.scaling();
+
   } else {
     Random random = Random::from_seed(options.random_state);
     const GaussianMixtureOptions planned =
         start == Start::warm ? options : plan_mixture(options, data.samples);
-    MixtureFitter<T> fitter(planned, data, this->input_, driver, random);
+    MixtureFitter<T> fitter(planned, data, data.scaling(), driver, random);
     FittedMixture<T>& fitted = next;
-    const Moments moments = measure(data.x, data.samples, Missing::allow);
-    require_observed_columns(moments);
+    for (Index j = 0; j < data.x.cols; ++j)
+      require(data.inputs->moments.weight[j] > 0, column_label(data.x, j),
+              " of X is NaN in every row; drop it");
     if (start == Start::warm) {
       fitted = *state_;
       fitted.report = this->report_;
       fitted = fitter.resume(std::move(fitted));
     } else {
-      this->input_ = mixture_scaling(moments, options);
       fitted = fitter.fit();
     }
     this->report_ = fitted.report;
@@ -210,9 +232,9 @@ void GaussianMixture<T>::choose(const Table& x, Selection rows, int* out,
 
 template <class T>
 Likelihood GaussianMixture<T>::likelihood(const Table& x, const Table& sample_weight) const {
-  this->require_features(x.cols);
+  const Table inputs = this->encoded(x);
   require_cells(x, "X");
-  const Dataset data{x, {}, Samples(x.rows, sample_weight), {}, {}};
+  const Dataset data{inputs, {}, Samples(x.rows, sample_weight), {}, {}};
   Likelihood result;
   on_threads_of(*this, double(x.rows) * work_per_row(), [&] {
     result = mixture_sums(data, state().density).likelihood(state().gaussians());
@@ -223,10 +245,10 @@ Likelihood GaussianMixture<T>::likelihood(const Table& x, const Table& sample_we
 
 template <class T>
 Array<double> GaussianMixture<T>::impute(const Table& x) const {
-  this->require_features(x.cols);
+  const Table inputs = this->encoded(x);
   Array<double> filled = make_result<double>(x.rows, x.cols);
   on_threads_of(*this, double(x.rows) * work_per_row(),
-                [&] { fill_expectations(state().density, x, filled.view()); });
+                [&] { fill_expectations(state().density, inputs, filled.view()); });
   return filled;
 }
 

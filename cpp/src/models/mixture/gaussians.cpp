@@ -33,13 +33,6 @@ Array<double> user_layout(const Gaussians& g) {
   return values;
 }
 
-void scale_covariances(Gaussians& g, const std::vector<double>& factors) {
-  const Index features = g.features();
-  for (Index k = 0; k < g.size(); ++k)
-    for (Index i = 0; i < g.covariances.cols(); ++i)
-      g.covariances(k, i) *= factors[g.dense() ? i / features : i] * factors[i % features];
-}
-
 bool is_symmetric(View<const double> a) {
   for (Index i = 0; i < a.rows; ++i)
     for (Index j = 0; j < i; ++j)
@@ -130,6 +123,13 @@ Array<double> scaled_means(Array<double> means, Index count, const Scaling& scal
           means.rows(), ", ", means.cols(), "), but needs shape (", count, ", ", scaling.size(),
           ")");
   return to_scaled(std::move(means), scaling);
+}
+
+void scale_covariances(Gaussians& g, const std::vector<double>& factors) {
+  const Index features = g.features();
+  for (Index k = 0; k < g.size(); ++k)
+    for (Index i = 0; i < g.covariances.cols(); ++i)
+      g.covariances(k, i) *= factors[g.dense() ? i / features : i] * factors[i % features];
 }
 
 void set_covariances(Gaussians& g, const Array<double>& given, bool are_precisions,

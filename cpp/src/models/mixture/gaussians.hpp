@@ -61,6 +61,9 @@ std::vector<double> checked_shares(std::vector<double> shares, Index count, cons
 Array<double> scaled_means(Array<double> means, Index count, const Scaling& scaling,
                            const char* name);
 
+/// For features that are multiplied by these `factors`.
+void scale_covariances(Gaussians& gaussians, const std::vector<double>& factors);
+
 /// Sets the covariances from covariances or precisions in the user's units and layout. Throws
 /// unless they have the right shape and are symmetric and positive definite.
 void set_covariances(Gaussians& gaussians, const Array<double>& given, bool are_precisions,

@@ -9,6 +9,14 @@ namespace ncfast {
 
 using namespace mixture_tuning;
 
+InputPolicy mixture_inputs(const MixtureOptions& options) {
+  InputPolicy policy;
+  policy.missing = Missing::allow;
+  policy.scale = options.standardize;
+  policy.isotropic = options.covariance_type == CovarianceType::spherical;
+  return policy;
+}
+
 std::vector<Index> mixture_sizes(const MixtureOptions& options) {
   std::vector<Index> sizes = options.candidate_sizes;
   if (sizes.empty()) return {options.n_components};

@@ -40,13 +40,22 @@ constexpr Index least_kept_rows = 1000, kept_rows_per_component = 50;
 constexpr double refits_per_doubling = 4;
 /// The step of stepwise EM falls as (batch / seen) to this power; it converges from 0.5 to 1.
 constexpr double step_decay = 0.75;
+/// A column whose scale leaps further than this was constant, so its variance was only a floor.
+/// Following it all the way could overflow.
+constexpr double most_rescaling = 1e6;
 
 /// A class's covariance needs more help the fewer rows it has for each feature that it couples.
 constexpr double floor_per_coupling = 0.5, least_class_floor = 1e-3, greatest_class_floor = 1;
 /// A feature that does not vary within the classes takes this share of its whole variance.
 constexpr double separating_share = 1e-3;
+/// The least automatic floor of a level's indicator. Under a smaller one, a level that a class has
+/// not shown would outweigh all other evidence.
+constexpr double indicator_floor = 0.1;
 
 }  // namespace mixture_tuning
+
+/// What both mixtures ask of their inputs.
+InputPolicy mixture_inputs(const MixtureOptions& options);
 
 /// The sizes that `options` name, ascending.
 std::vector<Index> mixture_sizes(const MixtureOptions& options);

@@ -59,15 +59,15 @@ std::vector<Index> find_unseen_columns(const MixtureState<T>& state) {
 }
 
 template <class T>
-void refit(MixtureState<T>& state, const GaussianMixtureOptions& options, Index features,
+void refit(MixtureState<T>& state, const GaussianMixtureOptions& options, const Scaling& scaling,
            Random& random) {
-  const Index rows = length(state.held_weights);
+  const Index rows = length(state.held_weights), features = scaling.size();
   const Dataset held{View<const double>{state.held_cells.data(), rows, features, features},
                      {},
                      Samples(rows, state.held_weights),
                      {},
                      {}};
-  const Scaling scaling = mixture_scaling(measure(held.x, held.samples, Missing::allow), options);
+
   IterativeOptions unwatched;
   unwatched.n_init = options.n_init;
   Driver driver(unwatched, stream_refit);
@@ -153,7 +153,7 @@ MixtureState<T> learn_batch(const GaussianMixtureOptions& options, const Dataset
 
   const bool overflows = length(drawn) < batch.samples.size(), warm = overflows || held >= wanted;
   const bool refits = warm || refit_number(held) > refit_number(before);
-  if (refits) refit(state, options, batch.x.cols, random);
+  if (refits) refit(state, options, batch.scaling(), random);
   if (overflows) state.weight = weight_before;
   if (overflows || !refits) step(state, options, batch);
   if (warm) state.held_cells = state.held_weights = {};

@@ -6,6 +6,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "data/encoded.hpp"
 #include "data/moments.hpp"
 #include "data/remote.hpp"
 #include "io/word_or_array.hpp"
@@ -42,18 +43,15 @@ bool same_functions(const RbfOptions& options, const RbfChoices& fitted) {
 }
 
 RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfState* previous,
-                   Scaling& input, Report& report) {
+                   Report& report) {
+  const Scaling& input = data.scaling();
   require(options.fine_tune || !options.evidence, "alpha='evidence' needs fine_tune=True");
   if (options.fine_tune) require_local(data.samples, "fine_tune", "turn it off");
   if (options.centers == RbfCenters::all)
     require_local(data.samples, "centers='all'", "use centers='kmeans'");
   require(!previous || same_functions(options, previous->choices),
           "a fit that goes on from an earlier one needs the same kernel, degree and width_mode");
-  if (!previous) {
-    const Moments moments = measure(data.x, data.samples);
-    input = options.standardize ? moments.standardizing() : moments.centring();
-    report = {};
-  }
+
   const rbf::Problem all{data, input, previous ? previous->targets : target_scaling(options, data)};
   Random random = Random::from_seed(options.random_state);
   if (!options.fine_tune) {
@@ -125,8 +123,7 @@ Array<double> Rbf<Base>::widths() const {
 
 template <class Base>
 Array<int> Rbf<Base>::tail_powers() const {
-  return rbf::Tail(this->n_features(), std::max<Index>(0, choices().degree))
-      .powers(this->n_features());
+  return rbf::Tail(this->n_inputs(), std::max<Index>(0, choices().degree)).powers(this->n_inputs());
 }
 
 template <class Base>
@@ -143,11 +140,11 @@ Array<double> Rbf<Base>::coef() const {
 }
 
 template <class Base>
-Array<typename Base::Scalar> Rbf<Base>::jacobian(const Table& x) const {
-  this->require_features(x.cols);
+Array<typename Base::Scalar> Rbf<Base>::jacobian(const Table& raw) const {
+  const Table x = this->encoded(raw);
   const RbfState& network = state();
   const Index outputs = network.coef.cols();
-  Array<T> result = make_result<T>(x.rows, outputs * x.cols);
+  Array<T> result = make_result<T>(x.rows, outputs * raw.cols);
   const auto differentiate = [&](Range rows, Workspace& scratch) {
     const rbf::Trace trace(network.basis, network.coef.view(),
                            gather<double>(x, rows, this->input_, scratch), scratch);
@@ -157,10 +154,12 @@ Array<typename Base::Scalar> Rbf<Base>::jacobian(const Table& x) const {
       const Workspace::Frame frame(scratch);
       slopes.derivative(k, trace.outputs());
       const View<double> gradient = trace.input_gradient(trace.outputs());
-      for (Index i = 0; i < rows.count; ++i)
-        for (Index j = 0; j < x.cols; ++j)
-          result(rows.first + i, k * x.cols + j) =
-              T(gradient(i, j) * network.targets.scale()[k] * this->input_.inverse_scale()[j]);
+      for (Index i = 0; i < rows.count; ++i) {
+        const auto by_input = [&](Index j) {
+          return gradient(i, j) * network.targets.scale()[k] * this->input_.inverse_scale()[j];
+        };
+        chain_to_features(x, rows.first + i, by_input, &result(rows.first + i, k * raw.cols));
+      }
     }
   };
   answer_rows(*this, x.rows, double(outputs + 1) * work_per_row(), differentiate);
@@ -198,11 +197,27 @@ void Rbf<Base>::evaluate(Output output, const Table& x, Selection rows, View<T> 
     for (Index i = 0; i < out.rows; ++i) out(i, 0) = T(1 - net(i, 0));
 }
 
+// Centres and widths that the user names are meant for the columns as they are. Distances do not
+// depend on the origin, so centring is always safe, and keeps their digits.
 template <class Base>
-void Rbf<Base>::train_network(const RbfOptions& options, const Dataset& data, Start start) {
-  const RbfState* previous = start == Start::warm && options.fine_tune ? state_.get() : nullptr;
-  state_ = std::make_shared<const RbfState>(
-      train_rbf(options, data, previous, this->input_, this->report_));
+InputPolicy Rbf<Base>::input_policy() const {
+  const RbfOptions& options = network_options();
+  InputPolicy policy = supervised_inputs(options);
+  policy.center = true;
+  policy.prefers_linear = options.width || !options.given_centers.empty();
+  return policy;
+}
+
+template <class Base>
+bool Rbf<Base>::warm_starts() {
+  return network_options().fine_tune && Base::warm_starts();
+}
+
+template <class Base>
+void Rbf<Base>::train(const Dataset& data, Start start) {
+  const RbfState* previous = start == Start::warm ? state_.get() : nullptr;
+  state_ =
+      std::make_shared<const RbfState>(train_rbf(network_options(), data, previous, this->report_));
 }
 
 template <class Base>
@@ -222,7 +237,7 @@ void Rbf<Base>::write_state(Record& record) const {
 template <class Base>
 void Rbf<Base>::read_state(const Record& record) {
   Base::read_state(record);
-  const Index features = this->n_features();
+  const Index features = this->n_inputs();
   Index outputs;
   if constexpr (classifies<Base>)
     outputs = score_columns(this->classes_.size());

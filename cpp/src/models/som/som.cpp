@@ -99,10 +99,29 @@ const SomState<T>& Som<T>::state() const {
 }
 
 template <class T>
+InputPolicy Som<T>::input_policy() const {
+  const SomOptions& options = this->options;
+  const bool about_origin = options.metric == Metric::dot || options.metric == Metric::cosine;
+  InputPolicy policy;
+  policy.missing = Missing::allow;
+  policy.categories = policy.follows = true;
+  policy.scale = options.standardize;
+  policy.center = options.standardize || !about_origin;
+  return policy;
+}
+
+template <class T>
+void Som<T>::rescale(const Rescaling& change) {
+  SomState<T> som = *state_;
+  som.codebook = rescaled(som.codebook, change);
+  state_ = std::make_shared<const SomState<T>>(std::move(som));
+}
+
+template <class T>
 void Som<T>::train(const Dataset& data, Start start) {
   const SomState<T>* previous = this->fitted() ? state_.get() : nullptr;
   state_ = std::make_shared<const SomState<T>>(
-      train_map<T>(this->options, data, start, previous, this->input_, this->report_));
+      train_map<T>(this->options, data, start, previous, this->report_));
 }
 
 template <class T>
@@ -164,8 +183,8 @@ Array<int> Som<T>::predict(const Table& x) const {
 }
 
 template <class T>
-double Som<T>::quantization_error(const Table& x, const Table& sample_weight) const {
-  this->require_features(x.cols);
+double Som<T>::quantization_error(const Table& raw, const Table& sample_weight) const {
+  const Table x = this->encoded(raw);
   const bool squared = structure().metric == Metric::euclidean;
   return mean_over_rows<T>(
       *this, state_->codebook, x, sample_weight,
@@ -176,8 +195,8 @@ double Som<T>::quantization_error(const Table& x, const Table& sample_weight) co
 }
 
 template <class T>
-double Som<T>::topographic_error(const Table& x, const Table& sample_weight) const {
-  this->require_features(x.cols);
+double Som<T>::topographic_error(const Table& raw, const Table& sample_weight) const {
+  const Table x = this->encoded(raw);
   const SomState<T>& map = state();
   return mean_over_rows<T>(
       *this, map.codebook, x, sample_weight,
@@ -202,15 +221,14 @@ Array<double> Som<T>::u_matrix() const {
 
 template <class T>
 Array<Index> Som<T>::hits(const Table& x) const {
-  this->require_features(x.cols);
-  const Buffer<double> counts = tally(*this, x, Samples(x.rows), {}, 1);
+  const Buffer<double> counts = tally(*this, this->encoded(x), Samples(x.rows), {}, 1);
   const SomStructure& map = structure();
   return Array<Index>(View<const double>{counts.data(), map.rows, map.cols, map.cols});
 }
 
 template <class T>
-Array<int> Som<T>::label_units(const Table& x, const Table& y, const Table& sample_weight) const {
-  this->require_features(x.cols);
+Array<int> Som<T>::label_units(const Table& raw, const Table& y, const Table& sample_weight) const {
+  const Table x = this->encoded(raw);
   require_targets(y, x.rows, "y");
   require(y.cols == 1, "y must have one label for each row; got ", y.cols, " columns");
   const Samples samples(x.rows, sample_weight);
@@ -259,16 +277,19 @@ Array<int> Som<T>::cluster_units(Index n_clusters) const {
 
 template <class T>
 Array<double> Som<T>::impute(const Table& x) const {
-  this->require_features(x.cols);
-  const Array<double> units = codebook();
+  const Table inputs = this->encoded(x);
+  Array<double> units(n_units(), x.cols), mean(1, x.cols);
+  const Array<double> encoded_units = codebook();
+  this->encoder().decode(encoded_units.view(), units.view());
+  this->encoder().decode(View<const double>{state_->mean.data(), 1, inputs.cols, 0}, mean.view());
   const Scaling unscaled(x.cols);
   Array<double> filled = make_result<double>(x.rows, x.cols);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
     const View<double> raw = gather<double>(x, block, unscaled, scratch, Missing::allow);
     int* winner = scratch.take<int>(block.count);
-    choose(x, block, winner, scratch);
+    choose(inputs, block, winner, scratch);
     for (Index i = 0; i < block.count; ++i) {
-      const double* guess = winner[i] < 0 ? state_->moments.mean.data() : &units(winner[i], 0);
+      const double* guess = winner[i] < 0 ? mean.data() : &units(winner[i], 0);
       for (Index j = 0; j < x.cols; ++j)
         filled(block.first + i, j) = std::isnan(raw(i, j)) ? guess[j] : raw(i, j);
     }
@@ -287,7 +308,7 @@ void Som<T>::write_state(Record& record) const {
   record.set_number("progress", map.progress);
   record.set_number("rows_seen", map.rows_seen);
   record.set_number("weight_seen", map.weight_seen);
-  record.set_child("moments", map.moments.record());
+  record.set_vector("mean", map.mean);
   record.set_integer("random", std::int64_t(map.random.state()));
 }
 
@@ -295,7 +316,7 @@ template <class T>
 void Som<T>::read_state(const Record& record) {
   SomState<T> map;
   map.structure.metric = Metric(read_choice(record, "metric", metric_names));
-  map.codebook = read_codebook<T>(record, "codebook", this->n_features(), map.structure.metric);
+  map.codebook = read_codebook<T>(record, "codebook", this->n_inputs(), map.structure.metric);
   set_lattice(map, Lattice::read(record, map.codebook.size()));
   map.structure.sigma = read_ends(record, "sigma", sigma_bounds);
   map.structure.learning_rate = read_ends(record, "learning_rate", map_rate_bounds);
@@ -304,7 +325,9 @@ void Som<T>::read_state(const Record& record) {
   map.weight_seen = record.number("weight_seen");
   require(map.rows_seen >= 0 && map.weight_seen >= 0,
           "'rows_seen' and 'weight_seen' must not be negative");
-  map.moments = Moments::read(record.child("moments"), this->n_features());
+  // Format 1 kept it among the moments of a stream.
+  map.mean = (record.has("mean") ? record : record.child("moments"))
+                 .vector<double>("mean", this->n_inputs());
   map.random = Random(record.integer("random", INT64_MIN, INT64_MAX));
   state_ = std::make_shared<const SomState<T>>(std::move(map));
 }

@@ -70,7 +70,8 @@ Array<double> given_codebook(const Array<double>& given, const Lattice& lattice,
 
 template <class T>
 void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const Dataset& data,
-               const Scaling& scaling, MapData summary) {
+               MapData summary) {
+  const Scaling& scaling = data.scaling();
   const Index features = data.x.cols;
   const bool sized = options.shape || !options.adjacency.empty();
   const auto draw = [&](Index units) {
@@ -98,10 +99,8 @@ void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const 
       options.metric);
 }
 
-template void start_map(SomState<float>&, const SomOptions&, SomInit, const Dataset&,
-                        const Scaling&, MapData);
-template void start_map(SomState<double>&, const SomOptions&, SomInit, const Dataset&,
-                        const Scaling&, MapData);
+template void start_map(SomState<float>&, const SomOptions&, SomInit, const Dataset&, MapData);
+template void start_map(SomState<double>&, const SomOptions&, SomInit, const Dataset&, MapData);
 
 void require_same_map(const SomOptions& options, const SomStructure& structure) {
   const Topology topology = options.adjacency.empty() ? options.topology : Topology::graph;

@@ -4,7 +4,6 @@
 #include <memory>
 #include <ncfast/som.hpp>
 
-#include "data/moments.hpp"
 #include "models/som/plan.hpp"
 #include "search/nearest.hpp"
 #include "search/voronoi.hpp"
@@ -23,7 +22,7 @@ struct SomState {
   double progress = 0;  ///< Along the schedule, from 0 to 1.
   /// The online rule compares each weight with the mean of all it has seen.
   double rows_seen = 0, weight_seen = 0;
-  Moments moments;
+  std::vector<double> mean;  ///< Of the encoded rows: it stands for a row that is all NaN.
   Random random;
 };
 
@@ -40,15 +39,15 @@ void set_lattice(SomState<T>& som, Lattice lattice) {
 /// Chooses the lattice and the first codebook. It measures the spreads of `summary` itself.
 template <class T>
 void start_map(SomState<T>& som, const SomOptions& options, SomInit init, const Dataset& data,
-               const Scaling& scaling, MapData summary);
+               MapData summary);
 
 /// Throws unless the options describe the lattice and metric that the map has.
 void require_same_map(const SomOptions& options, const SomStructure& structure);
 
-/// Goes on from `previous`, unless that is null. Updates `scaling` and `report`.
+/// Goes on from `previous`, unless that is null. Adds to `report`.
 template <class T>
 SomState<T> train_map(const SomOptions& options, const Dataset& data, Start start,
-                      const SomState<T>* previous, Scaling& scaling, Report& report);
+                      const SomState<T>* previous, Report& report);
 
 /// (units, 1): `n_clusters` groups of the rows of `codebook`.
 Array<int> group_units(const Array<double>& codebook, Index n_clusters);

@@ -7,6 +7,7 @@
 #include "data/remote.hpp"
 #include "data/row_order.hpp"
 #include "linalg/eigen.hpp"
+#include "models/common/inputs.hpp"
 #include "models/som/neighborhood.hpp"
 #include "models/som/state.hpp"
 #include "search/start.hpp"
@@ -131,15 +132,9 @@ class MapTrainer {
   double movement_ = 0;
 };
 
-Scaling choose_scaling(const SomOptions& options, const Moments& moments) {
-  if (options.standardize) return moments.standardizing();
-  const bool about_origin = options.metric == Metric::dot || options.metric == Metric::cosine;
-  return about_origin ? Scaling(length(moments.mean)) : moments.centring();
-}
-
 template <class T>
-void run_schedule(const SomOptions& options, const Dataset& data, const Scaling& scaling,
-                  Missing missing, Start start, Driver& driver, SomState<T>& som, Report& report) {
+void run_schedule(const SomOptions& options, const Dataset& data, Missing missing, Start start,
+                  Driver& driver, SomState<T>& som, Report& report) {
   const MapSchedule schedule =
       plan_schedule(options, start, *som.lattice, som.structure, data.samples.size());
   som.structure.sigma = schedule.sigma;
@@ -147,10 +142,11 @@ void run_schedule(const SomOptions& options, const Dataset& data, const Scaling&
   // The first batch pass is at the start of the schedule, and the last at its end.
   const double step = 1 / (schedule.online ? schedule.passes : std::max(schedule.passes - 1, 1.0));
   if (!schedule.online && schedule.passes == 1) som.progress = 1;
-  const double at_rest = driver.limits().tol * std::sqrt(mean_variance(som.moments, scaling));
+  const double at_rest =
+      driver.limits().tol * std::sqrt(mean_variance(data.inputs->moments, data.scaling()));
 
   const Dataset rows = schedule.online && options.shuffle ? ready_to_shuffle(data) : data;
-  MapTrainer<T> trainer(options, rows, scaling, missing, som);
+  MapTrainer<T> trainer(options, rows, data.scaling(), missing, som);
   Loop loop;
   loop.pass = [&](Index) {
     const bool may_rest = start != Start::partial && (schedule.steady || som.progress == 1);
@@ -167,11 +163,11 @@ void run_schedule(const SomOptions& options, const Dataset& data, const Scaling&
 
 template <class T>
 SomState<T> train_map(const SomOptions& options, const Dataset& data, Start start,
-                      const SomState<T>* previous, Scaling& scaling, Report& report) {
+                      const SomState<T>* previous, Report& report) {
   const bool partial = start == Start::partial;
   if (options.algorithm == SomAlgorithm::online)
     require_local(data.samples, "algorithm='online'", "use algorithm='batch'");
-  const Moments moments = measure(data.x, data.samples, Missing::allow);
+  const Moments& moments = data.inputs->moments;
   const auto [least, most] = std::minmax_element(moments.weight.begin(), moments.weight.end());
   if (!previous || !partial) require_known_rows(*most);
   // Counting missing values doubles the sums. Only unweighted counts are exact enough to rule them
@@ -186,13 +182,7 @@ SomState<T> train_map(const SomOptions& options, const Dataset& data, Start star
   } else {
     som.random = Random::from_seed(options.random_state);
   }
-  if (!previous || warms_up(som.moments, start)) {
-    som.moments.merge(moments);
-    const Scaling old = std::exchange(scaling, choose_scaling(options, som.moments));
-    if (previous)
-      som.codebook =
-          Codebook<T>(to_scaled(to_raw(som.codebook.values(), old), scaling), options.metric);
-  }
+  som.mean = data.inputs->seen.all().mean;
   const MapData summary{data.samples.count() * *most / data.samples.total_weight(), partial};
 
   Driver driver(options, plan_limits(options), partial);
@@ -203,19 +193,20 @@ SomState<T> train_map(const SomOptions& options, const Dataset& data, Start star
     if (!previous) {
       run.random = som.random.fork();
       // There is only one start by PCA, so further runs take random rows, on the same lattice.
-      start_map(run, options, std::exchange(init, SomInit::random), data, scaling, summary);
+      start_map(run, options, std::exchange(init, SomInit::random), data, summary);
       som.lattice = run.lattice;
       som.structure = run.structure;
     }
-    run_schedule(options, data, scaling, missing, start, driver, run, history);
-    if (restarts) history.loss = voronoi_sums(data, scaling, run.codebook, missing).mean_distance();
+    run_schedule(options, data, missing, start, driver, run, history);
+    if (restarts)
+      history.loss = voronoi_sums(data, data.scaling(), run.codebook, missing).mean_distance();
   });
   return som;
 }
 
 template SomState<float> train_map(const SomOptions&, const Dataset&, Start, const SomState<float>*,
-                                   Scaling&, Report&);
+                                   Report&);
 template SomState<double> train_map(const SomOptions&, const Dataset&, Start,
-                                    const SomState<double>*, Scaling&, Report&);
+                                    const SomState<double>*, Report&);
 
 }  // namespace ncfast
