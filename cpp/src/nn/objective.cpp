@@ -23,9 +23,13 @@ NetworkObjective<T>::NetworkObjective(const Network<T>& network, const Layout<T>
       x_name_(validation ? "X_val" : "X"),
       y_name_(validation ? "y_val" : "y") {}
 
+// Inlined for the sake of online learning, where a step is only a few hundred nanoseconds.
 template <class T>
-void NetworkObjective<T>::propagate(const T* parameters, Selection rows, const Trace<T>& trace,
-                                    std::uint64_t noise, T* losses) const {
+[[gnu::always_inline]] inline void NetworkObjective<T>::propagate(const T* parameters,
+                                                                  const Selection& rows,
+                                                                  const Trace<T>& trace,
+                                                                  std::uint64_t noise,
+                                                                  T* losses) const {
   Workspace& scratch = thread_scratch();
   const Workspace::Frame frame(scratch);
   gather(data_.x, rows, input_, trace.input(), Missing::refuse, x_name_);
@@ -68,18 +72,19 @@ double NetworkObjective<T>::descend(T* parameters, Selection batch, const Step<T
   const Workspace::Frame frame(scratch);
   const Trace<T> trace = network_.trace(batch.count, noise_.purpose(true, step.noise), scratch);
   T* losses = scratch.take<T>(batch.count);
-  const auto find_deltas = [&](Range rows) {
-    propagate(parameters, batch.slice(rows), trace.slice(rows), step.noise, losses + rows.first);
-    network_.backward(parameters, trace.slice(rows));
-  };
   // Every step sends the weights from core to core, which only a large enough batch repays.
   const Index threads = batch.count < 32 ? 1 : threads_for(work / 8);
   if (threads == 1) {
     prefetch(data_.x, step.next);
     prefetch(data_.y, step.next);
-    find_deltas({0, batch.count});
+    propagate(parameters, batch, trace, step.noise, losses);
+    network_.backward(parameters, trace);
     network_.descend(trace, step, parameters);
   } else {
+    const auto find_deltas = [&](Range rows) {
+      propagate(parameters, batch.slice(rows), trace.slice(rows), step.noise, losses + rows.first);
+      network_.backward(parameters, trace.slice(rows));
+    };
     const Index parts = std::min(threads, batch.count / 8);
     parallel_for(parts, work,
                  [&](Index part) { find_deltas(share_of(batch.count, parts, part, 2)); });

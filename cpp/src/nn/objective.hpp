@@ -50,8 +50,8 @@ class NetworkObjective : public Objective<T> {
 
  private:
   /// Goes forward, writes each row's loss, and leaves the output deltas in the trace.
-  void propagate(const T* parameters, Selection rows, const Trace<T>& trace, std::uint64_t noise,
-                 T* losses) const;
+  void propagate(const T* parameters, const Selection& rows, const Trace<T>& trace,
+                 std::uint64_t noise, T* losses) const;
 };
 
 extern template class NetworkObjective<float>;
