@@ -152,6 +152,17 @@ def test_rows_that_come_back_hold_the_levels_themselves():
     assert_array_equal(coder.inverse_transform(coder.transform(X))[:, 0], X[:, 0])
 
 
+def test_a_map_imputes_a_level_and_leaves_the_others():
+    X = np.c_[Y * 15 - 5, Y + 0.01 * FRAME["size"]]
+    som = ncfast.SOM((1, 4), categorical_features=[0], random_state=0).fit(X)
+    assert som.impute([[np.nan, 1], [np.nan, 0], [77, 0], [10, 0]])[:, 0].tolist() == [
+        10,
+        -5,
+        77,
+        10,
+    ]
+
+
 def test_the_order_of_rows_does_not_number_the_levels():
     backwards = linear().fit(FRAME[::-1], Y[::-1])
     assert_equal(backwards.categories_, fitted().categories_)
@@ -171,9 +182,9 @@ def test_an_ensemble_takes_its_members_list():
     assert committee.estimators_[0].score(FRAME, Y) == 1
 
 
-def test_a_starting_map_keeps_its_levels():
+def test_a_map_of_words_can_start_lvq():
     X = FRAME[["city", "size"]]
-    som = ncfast.SOM((2, 2), random_state=0).fit(X.assign(city=X.city.mask(Y, "Bern")))
+    som = ncfast.SOM((2, 2), random_state=0).fit(X)
     lvq = ncfast.LVQClassifier(init=som, random_state=0).fit(X, X.city)
     assert lvq.score(X, X.city) == 1
 

@@ -99,10 +99,6 @@ class Tabular(Estimator[Core]):
     def _categorical_choice(self) -> Any:
         return self.categorical_features
 
-    def _earlier_levels(self, partial: bool) -> LevelCoder | None:
-        """Those that a fit must keep."""
-        return self._levels if self._resumes(partial) else None
-
     @contextmanager
     def _fitting_table(
         self, X: Data, dtype: np.dtype[Any], rows: Countable, partial: bool = False
@@ -110,17 +106,16 @@ class Tabular(Estimator[Core]):
         """As `_fitting`, with the coder for `X`, whose levels the core names afterwards."""
         with self._fitting(X, dtype, partial) as core:
             names = core.feature_names
-            if (earlier := self._earlier_levels(partial)) is not None:
-                levels = earlier.extended(rows)
+            if self._resumes(partial):
+                levels = self._levels.extended(rows)
             else:
                 levels = LevelCoder.of(rows, self._categorical_choice(), names, partial)
+                core.configure(levels.options())
             if levels.levels and not core.takes_categories():
                 raise ValueError(
                     f"{self._kind} takes only numbers, but {title_of(min(levels.levels), names)} "
                     "of X holds text or categories; drop it, or encode it yourself"
                 )
-            if not self._resumes(partial):
-                core.configure(levels.options())
             yield core, levels
             levels.store(core)
 

@@ -248,14 +248,20 @@ class LevelCoder:
             ]
         )
 
-    def decode(self, rows: Array) -> Array:
-        """Gives levels that are numbers their own values again, in rows that the core made."""
+    def decode(self, rows: Array, given: Cells | None = None) -> Array:
+        """Gives levels that are numbers their own values again, in rows that the core made.
+
+        Cells that it has only passed on from the `given` table may be unknown, and come from there.
+        """
         numeric = {place: it for place, it in self.levels.items() if it and not _has_text(it)}
         rows = rows.astype(np.float64) if numeric else rows
         for place, known in numeric.items():
             level_of = {number: level for level, number in known.items()}
             numbers, codes = np.unique(rows[:, place], return_inverse=True)
             rows[:, place] = np.array([level_of.get(it, math.nan) for it in numbers], float)[codes]
+            if given is not None:
+                own = _columns(given, "X", self.names).numbers_in(place)
+                rows[:, place] = np.where(np.isnan(own), rows[:, place], own)
         return rows
 
     def _level_numbers(self, table: Columns, place: int) -> Array:

@@ -14,10 +14,9 @@ from ncfast._base.gradient import GradientEstimator, can_stream
 from ncfast._base.per_class import PerClass
 from ncfast._base.sklearn import available_if
 from ncfast._base.supervised import ProbabilisticClassifier, ValidatingClassifier
-from ncfast._base.tabular import SCORES, Tabular, Transformer
+from ncfast._base.tabular import SCORES, Transformer
 from ncfast._input.arrays import Array, Data
 from ncfast._input.labels import classes_of
-from ncfast._input.levels import LevelCoder
 
 Core: TypeAlias = "_core.LVQClassifier"
 
@@ -126,12 +125,6 @@ class LVQClassifier(
     def _starting_map(self) -> Estimator[Any] | None:
         start = self.init.estimator if isinstance(self.init, FrozenEstimator) else self.init
         return start if isinstance(start, Estimator) else None
-
-    def _earlier_levels(self, partial: bool) -> LevelCoder | None:
-        som = self._starting_map()
-        if isinstance(som, Tabular) and som._model is not None and not self._resumes(partial):
-            return som._levels
-        return super()._earlier_levels(partial)
 
     @contextmanager
     def _fitting(self, X: Data, data_dtype: np.dtype[Any], partial: bool = False) -> Iterator[Core]:

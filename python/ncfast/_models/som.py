@@ -10,7 +10,7 @@ from ncfast._base.declare import as_parameter, fitted, option
 from ncfast._base.estimator import Iterative
 from ncfast._base.tabular import WINNERS, Transformer, Unsupervised, lazy_for_dask
 from ncfast._input.arguments import as_count
-from ncfast._input.arrays import Array, Data
+from ncfast._input.arrays import Array, Data, read_table
 from ncfast._input.labels import as_labels, require_whole
 
 Core: TypeAlias = "_core.SOM"
@@ -150,4 +150,5 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
         """`X` as float64, with each NaN taken from its row's unit, or the mean if it has none."""
-        return self._core_for(X).impute(self._table(X))
+        core, cells = self._core_for(X), read_table(X)
+        return self._levels.decode(core.impute(self._levels.encode(cells)), cells)

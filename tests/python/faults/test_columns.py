@@ -143,7 +143,11 @@ def test_weights_equal_repeats_of_words(case):
     weighted = case.fit(X, y, counts, **case.full_batch)
     rows = np.arange(len(X)).repeat(counts)
     repeated = case.fit(X.iloc[rows], y[rows], **case.full_batch)
-    assert_close(case.answers(weighted, X, y), case.answers(repeated, X, y), 1e-6)
+    answers = case.answers(weighted, X, y), case.answers(repeated, X, y)
+    for each in answers:
+        if "transform" in each:  # Levels give repeated eigenvalues, whose axes may turn freely.
+            each["transform"] = each["transform"] @ each["transform"].T
+    assert_close(*answers, 1e-6)
 
 
 @for_cases(_takes_words)
