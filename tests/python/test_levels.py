@@ -163,6 +163,16 @@ def test_a_map_imputes_a_level_and_leaves_the_others():
     ]
 
 
+def test_cpp_reads_the_whole_numbers_that_python_was_fitted_on():
+    X = np.c_[_rng.choice([20, 0, 2**29], len(Y)), FRAME["size"]]
+    model = ncfast.MLPRegressor(2, categorical_features=[0]).partial_fit(X, Y)
+    model.partial_fit(X.clip(max=7), Y)
+    assert model.categories_[0].tolist() == [0, 20, 2**29, 7]
+    X[:9, 0] = 7
+    assert_array_equal(model.encode(X)[:, :4], np.equal.outer(X[:, 0], [0, 20, 2**29, 7]))
+    assert_array_equal(model._fitted_core().encode(X), model.encode(X))
+
+
 def test_the_order_of_rows_does_not_number_the_levels():
     backwards = linear().fit(FRAME[::-1], Y[::-1])
     assert_equal(backwards.categories_, fitted().categories_)

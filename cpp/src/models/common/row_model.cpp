@@ -1,3 +1,4 @@
+#include <charconv>
 #include <ncfast/row_model.hpp>
 #include <numeric>
 
@@ -11,6 +12,21 @@
 
 namespace ncfast {
 namespace {
+
+// Whole numbers stand for themselves, so that C++ reads the array that Python was fitted on. Other
+// levels count from 0. The bound leaves room above for the new levels of a stream.
+std::vector<int> level_numbers(const std::vector<std::string>& names, std::string_view dtype) {
+  std::vector<int> numbers(names.size());
+  bool whole = dtype.size() > 1 && dtype[1] == 'i';
+  for (std::size_t k = 0; whole && k < names.size(); ++k) {
+    const char* end = names[k].data() + names[k].size();
+    const auto parsed = std::from_chars(names[k].data(), end, numbers[k]);
+    whole =
+        parsed.ec == std::errc() && parsed.ptr == end && numbers[k] >= 0 && numbers[k] < 1 << 30;
+  }
+  if (!whole) std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
 
 constexpr Output all_outputs[] = {Output::values, Output::probabilities, Output::scores,
                                   Output::transform};
@@ -114,7 +130,7 @@ void RowModel<T>::name_levels(Index feature, std::vector<std::string> names, std
   Levels& levels = *columns[feature].levels;
   require(names.size() == levels.values.size(), "there are ", names.size(), " names for ",
           levels.values.size(), " levels");
-  std::iota(levels.values.begin(), levels.values.end(), 0);
+  levels.values = level_numbers(names, dtype);
   levels.names = std::move(names);
   levels.dtype = std::move(dtype);
   relabel(std::make_shared<const Encoder>(encoder_->encoding(), std::move(columns)));
