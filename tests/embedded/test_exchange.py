@@ -48,6 +48,9 @@ def test_files_cross_both_ways(kind, dtype, tmp_path):
     ("kind", "method"),
     [
         ("MLPClassifier", "predict_proba"),
+        ("RBFRegressor", "predict"),
+        ("Perceptron", "decision_function"),
+        ("LVQClassifier", "predict_proba"),
         ("CommitteeRegressor", "predict"),
     ],
 )

@@ -283,6 +283,14 @@ def messy(rows, offset=0, seed=0):
 ENCODED_MODELS = [
     mlp("MLPClassifier", 3),
     mlp("MLPRegressor", 1),
+    mlp("Autoencoder", n_components=2),
+    case("Perceptron", 3, max_iter=5),
+    case("FisherDiscriminant", 3),
+    case("RBFRegressor", 1, n_centers=15),
+    case("LVQClassifier", 3, max_iter=5),
+    case("GaussianMixtureClassifier", 3, covariance_type="diag"),
+    case("SOM", shape=(3, 4), max_iter=5),
+    experts("MixtureOfExpertsClassifier", 3),
     ensemble("CommitteeClassifier", 3, ncfast.MLPClassifier(**SMALL)),
 ]
 

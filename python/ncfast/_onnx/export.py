@@ -133,8 +133,8 @@ def _warn_if_coarse(record: Record) -> None:
         if f"{name}_mean" not in record:
             continue
         size, spread = np.abs(record[f"{name}_mean"]), record[f"{name}_scale"]
-        if name == "input" and (seen := record.get("seen_inputs") or record.get("moments")):
-            spread = np.sqrt(seen[0]["variance"])
+        if name == "input" and "seen_inputs" in record:
+            spread = np.sqrt(record["seen_inputs"][0]["variance"])
         else:  # These scales stand for a column that is not standardised, and a constant target.
             spread = np.where((spread == 1) | (spread == 1e-7 * size), 0, spread)
         coarse = (spread > 0) & (spread < 100 * float(np.finfo(np.float32).eps) * size)
