@@ -16,9 +16,12 @@ PaddedMatrix<T> principal_axes(View<const T> omega, double unit) {
   const PaddedMatrix<double> exact(omega);
   PaddedMatrix<double> gram(omega.cols, omega.cols), axes(omega.rows, omega.cols);
   add_gram(exact.view(), gram.view());
-  const SymmetricEigen eigen = symmetric_eigen(gram.view());
-  const double trace = std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
+  const double trace = map(gram).trace();
   require(trace > 0, "'omega' must not be all zeros");
+  // Directions that training left alone are tied. A slight tilt, not rounding, picks their axes.
+  const double tilt = 1e-6 * trace / double(omega.cols);
+  for (Index k = 0; k < omega.cols; ++k) gram(k, k) += tilt * double(omega.cols - k);
+  const SymmetricEigen eigen = symmetric_eigen(gram.view());
   Product<double>(exact.view(), eigen.vectors.view(), axes.view())
       .transpose_b()
       .times(unit * std::sqrt(double(omega.rows) / trace))
