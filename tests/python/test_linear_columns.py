@@ -89,3 +89,12 @@ def test_experts_answer_their_own_questions_on_encoded_rows(rng):
     assert np.abs(model.predict_quantiles(X, [0.5]).ravel() - y).mean() < 0.15
     assert np.abs(model.sample(X, random_state=0).ravel() - y).mean() < 0.2
     assert model.log_density(X, y).mean() > 0.5
+
+
+def test_a_common_word_keeps_its_size_among_rare_ones(rng):
+    counts = rng.poisson(3 / np.arange(1, 201), size=(400, 200)) / 20
+    X = np.column_stack([counts, rng.normal(50, 10, 400)])
+    model = ncfast.Perceptron(max_iter=1).fit(X, np.arange(400) % 2)
+    assert (counts[:, 0] > 0).mean() > 0.9
+    assert_array_equal(model.input_scale_[:200], 1)
+    assert model.input_scale_[200] == pytest.approx(X[:, 200].std())

@@ -1,4 +1,4 @@
-"""LVQ: each rule against its twin, its starts, missing values, streams, probabilities and picture."""
+"""LVQ: each rule against its twin, its starts, missing values, streams, outputs and picture."""
 
 import numpy as np
 import pandas as pd

@@ -176,12 +176,13 @@ def test_hebbian_rules_match_their_twins(rng, rule, features):
 
 @pytest.mark.parametrize("rows", [30, 3000])
 def test_widrow_hoff_reaches_least_squares_on_raw_data(rng, rows):
-    X = rng.standard_t(3, size=(rows, 4)) @ (np.eye(4) + 0.5) * [1e-3, 1, 50, 1e4] + 100
+    heavy_tailed = rng.standard_t(3, size=(rows, 4)).clip(-60, 60)  # Short of wild cells.
+    X = heavy_tailed @ (np.eye(4) + 0.5) * [1e-3, 1, 50, 1e4] + 100
     y = X @ [1e3, -2, 0.1, 1e-4] + rng.normal(size=rows)
     model = SingleLayerRegressor(random_state=0).fit(X, y)
     assert model.converged_
     assert model.score(X, y) > linear_model.LinearRegression(tol=0).fit(X, y).score(X, y) - 2e-3
-    assert_allclose(model.encode(X) @ model.coef_ + model.intercept_, model.predict(X))
+    assert_allclose(X @ model.coef_ + model.intercept_, model.predict(X))
 
 
 def test_the_delta_rule_learns_a_squashed_target(rng):

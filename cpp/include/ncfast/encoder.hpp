@@ -160,6 +160,9 @@ struct InputPolicy {
   bool clips = false;
   /// For a model that never clips what it is asked about, but could not learn from wild cells.
   bool clips_in_training = false;
+  /// A cell is wild this many widths beyond its column's bulk, which runs from the first decile to
+  /// the last. The default is 7.7 deviations of a normal column.
+  double wild_widths = 2.5;
   /// Whether `"auto"` leaves ordinary columns of numbers linear, and unbounded.
   bool prefers_linear = true;
   bool center = true;  ///< Without it, a column's scale is its root mean square.

@@ -6,9 +6,9 @@
 namespace ncfast {
 namespace {
 
-// The bulk runs from the first decile to the last: 2.56 deviations of a normal column. These are
-// multiples of that width, so a normal cell is wild at 7.7 deviations, and is clipped from 3.8.
-constexpr double wild_widths = 2.5, kept_widths = 1;
+// The bulk runs from the first decile to the last: 2.56 deviations of a normal column. A column
+// that has wild cells is clipped from this many such widths beyond it, or 3.8 deviations.
+constexpr double kept_widths = 1;
 // In finding the bulk a tied value counts as no more than this share of the rows. So a sentinel is
 // wild however common it is, and a column that is mostly zeros has the bulk of its other values.
 constexpr double heaviest_tie = 0.02;
@@ -59,7 +59,7 @@ Index Distribution::place_of(double share, double heaviest) const {
 
 double Distribution::quantile(double share) const { return values_[place_of(share, total_)]; }
 
-Clip Distribution::bulk(double least, double most, bool evens_skew) const {
+Clip Distribution::bulk(double least, double most, bool evens_skew, double wild_widths) const {
   if (distinct() < 2) return {};
   // The end values may themselves be the wild ones, unless the sample has no others.
   const Index first = distinct() > 2, last = distinct() - 1 - first;

@@ -27,8 +27,10 @@ class Distribution {
   double quantile(double share) const;
 
   /// Limits on those sides of the bulk beyond which the column's extremes, `least` and `most`, are
-  /// wild. With `evens_skew`, a long tail is also drawn in to the width of the short one.
-  Clip bulk(double least, double most, bool evens_skew) const;
+  /// wild, by `wild_widths`. With `evens_skew`, a long tail is also drawn in to the width of the
+  /// short one.
+  Clip bulk(double least, double most, bool evens_skew,
+            double wild_widths = InputPolicy().wild_widths) const;
 
   /// Of up to `bins` bins of equal weight; none unless there are at least two.
   std::vector<double> edges(Index bins) const;

@@ -39,17 +39,22 @@ bool has_missing(const Moments& moments, const Samples& samples, Index col) {
 // all zeros. Their zeros stay zeros, and their sizes mean something.
 std::vector<bool> sparse_columns(const Moments& moments, const std::vector<Index>& candidates) {
   constexpr Index least_columns = 20;
-  double zeros = 0, cells = 0;
+  double zeros = 0, cells = 0, largest = 0;
   Index count = 0;
   for (const Index j : candidates) {
     if (!moments.varies(j) || (moments.two_valued(j) && moments.high[j] == 1)) continue;
     zeros += moments.zeros[j];
     cells += moments.weight[j];
+    if (moments.mostly_zeros(j)) largest = std::max(largest, moments.high[j]);
     ++count;
   }
   std::vector<bool> sparse(moments.mean.size());
   if (count < least_columns || zeros < 0.75 * cells) return sparse;
-  for (const Index j : candidates) sparse[j] = moments.mostly_zeros(j);
+  // The commonest words are in most rows, but are counts of the same kind and size.
+  constexpr double like_size = 4;
+  for (const Index j : candidates)
+    sparse[j] =
+        moments.mostly_zeros(j) || (moments.low[j] == 0 && moments.high[j] <= like_size * largest);
   return sparse;
 }
 
@@ -99,14 +104,15 @@ void plan_categories(const Dataset& data, const CommonOptions& options, const In
 
 // Gives limits to the columns that have wild cells or long tails, and cuts bins.
 void plan_bulks(const Dataset& sample, const Moments& raw, const std::vector<Index>& features,
-                bool evens_skew, bool binned, std::vector<Column>& columns) {
+                double wild_widths, bool evens_skew, bool binned, std::vector<Column>& columns) {
   const double work = 2000.0 * double(sample.samples.size() * length(features));
   parallel_for(length(features), work, [&](Index k) {
     check_interrupt();
     const Index j = features[k];
     const Distribution values(sample.x, sample.samples, j);
     Column& column = columns[j];
-    if (looks_irregular(raw, j)) column.clip = values.bulk(raw.low[j], raw.high[j], evens_skew);
+    if (looks_irregular(raw, j))
+      column.clip = values.bulk(raw.low[j], raw.high[j], evens_skew, wild_widths);
     if (column.clip.bounded()) column.typical = values.quantile(0.5);
     if (binned) column.edges = values.edges(quantile_bins);
   });
@@ -192,8 +198,8 @@ Survey plan_encoder(const Dataset& data, const CommonOptions& options, const Inp
         those(dense, [&](Index j) { return binned || looks_irregular(raw, j); });
     std::optional<Dataset> sample;
     if (!sorted.empty())
-      plan_bulks(sample.emplace(quantile_sample(data)), raw, sorted, policy.clips && thorough,
-                 binned, columns);
+      plan_bulks(sample.emplace(quantile_sample(data)), raw, sorted, policy.wild_widths,
+                 policy.clips && thorough, binned, columns);
 
     const auto ordinary = [&](Index j) { return !raw.two_valued(j) && !columns[j].clip.bounded(); };
     const bool lone_row = data.samples.size() == 1;
@@ -258,7 +264,8 @@ Survey resurvey(const Dataset& data, const std::shared_ptr<const Encoder>& encod
     clip = {};
     if (robust && looks_irregular(raw, j) && !raw.mostly_zeros(j)) irregular.push_back(j);
   }
-  if (!irregular.empty()) plan_bulks(quantile_sample(data), raw, irregular, false, false, columns);
+  if (!irregular.empty())
+    plan_bulks(quantile_sample(data), raw, irregular, policy.wild_widths, false, false, columns);
   survey.wild = those(irregular, [&](Index j) { return columns[j].clip.bounded(); });
   clip_for_training(columns, policy, survey);
   survey.moments = measure_encoded(data, raw, std::move(columns));

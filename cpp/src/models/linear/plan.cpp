@@ -34,8 +34,11 @@ Limits perceptron_limits(const LayerSummary& data, Index classes, bool validates
           5};
 }
 
+// A clip bends a straight line, so a heavy tail is left alone. Only a cell some hundred deviations
+// out, which would erase its column, counts as wild.
 InputPolicy layer_inputs(const CommonOptions& options, bool standardize, bool center) {
   InputPolicy policy = readable_inputs(options, standardize);
+  if (!options.encoding) policy.wild_widths = 40;
   policy.center &= center;
   policy.follows = true;
   return policy;
