@@ -42,7 +42,7 @@ def join_shared_entries(docstring):
 
 class Estimators(griffe.Extension):
     def on_class_members(self, *, cls, **_):
-        if cls.name not in KINDS:
+        if cls.name not in KINDS or cls.module.name == "_core":
             return
         live = KINDS[cls.name]
         cls["__init__"] = griffe.Function("__init__", parameters=parameters(live.__init__))

@@ -288,7 +288,7 @@ def _with(array, place, value):
 @pytest.mark.parametrize(
     ("inputs", "y", "weights", "message"),
     [
-        (_with(X, (1500, 2), np.nan), CODES, None, "X contains NaN at row 1500, column 2"),
+        (_with(X, (1500, 2), np.inf), CODES, None, "X contains infinity at row 1500, column 2"),
         (lazy(X), CODES, _with(WEIGHTS, 1950, -1), "got -1 at row 1950"),
         (lazy(X), CODES, np.zeros(len(X)), "weight is not zero"),
         (lazy(X), lazy(CODES)[1:], None, "inconsistent numbers of samples: y"),
