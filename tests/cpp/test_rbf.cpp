@@ -36,8 +36,8 @@ TEST(Rbf, UnitsMatchPlainLoopsAtEveryInstructionSet) {
     for (int shape = 0; shape < 4; ++shape) {
       const auto kernel = RbfKernel(shape);
       PaddedMatrix<double> out(rows, units), slopes(rows, units);
-      kernels_for<RadialKernels>(Isa(isa)).respond({kernel, centers.view(), sharpness.data()},
-                                                   x.view(), out.view(), slopes.view());
+      kernels_for<RadialKernels>(Isa(isa)).activations({kernel, centers.view(), sharpness.data()},
+                                                       x.view(), out.view(), slopes.view());
       for (Index i = 0; i < rows; ++i)
         for (Index j = 0; j < units; ++j) {
           double square = 0;
