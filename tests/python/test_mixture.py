@@ -452,6 +452,8 @@ def test_levels_count_but_one_that_a_class_lacks_does_not_rule_it_out(kind):
     model = GaussianMixtureClassifier(covariance_type=kind, categorical_features=[1])
     model.fit(np.c_[x, level], y)
     assert_equal(model.predict([[np.nan, 0], [np.nan, 1], [8, 2]]), [0, 1, 1])
+    flagged = GaussianMixtureClassifier(covariance_type=kind).fit(np.c_[x, level == 2], y)
+    assert_equal(flagged.predict([[8, 1]]), [1])
 
 
 @each_type

@@ -93,10 +93,6 @@ Array<double> to_raw(Array<double> scaled, const Scaling& scaling) {
   return scaled;
 }
 
-bool warms_up(const Moments& moments, Start start) {
-  return start == Start::partial && !moments.settled();
-}
-
 void require_room_for(double prototypes, Index features, std::string_view way_out) {
   constexpr double copies = 16;
   require_memory(copies * prototypes * double(padded<double>(features)) * sizeof(double),

@@ -1,7 +1,7 @@
-// What prototype models start from: a bounded sample of the data, and a scaling.
+// What prototype models start from: a bounded sample of the data, or prototypes in other units.
 #pragma once
 
-#include <ncfast/row_model.hpp>
+#include <ncfast/scaling.hpp>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -42,10 +42,6 @@ double mean_variance(const Moments& moments, const Scaling& scaling);
 /// Prototypes (rows) from raw units to scaled ones, and back.
 Array<double> to_scaled(Array<double> raw, const Scaling& scaling);
 Array<double> to_raw(Array<double> scaled, const Scaling& scaling);
-
-/// Whether a fit that goes on from an earlier one adds its rows to the `moments` behind its
-/// scaling.
-bool warms_up(const Moments& moments, Start start);
 
 /// The same prototypes, under another scaling.
 template <class T>

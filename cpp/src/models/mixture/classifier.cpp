@@ -45,14 +45,14 @@ std::vector<double> within_classes(const std::vector<Dataset>& parts, const Scal
 // favour no class, so it gets one floor whatever their shares are.
 std::vector<double> automatic_spread(std::vector<double> spread, const Inputs& inputs,
                                      const GaussianMixtureOptions& own) {
-  const Encoder& encoder = *inputs.encoder;
+  const Moments& moments = inputs.moments;
   for (Index j = 0; j < length(spread); ++j) {
-    const double unit = inputs.scaling.inverse_scale()[j];
-    if (!inputs.moments.varies(j) && own.covariance_type != CovarianceType::spherical)
+    const double step = (moments.high[j] - moments.low[j]) * inputs.scaling.inverse_scale()[j];
+    if (!moments.varies(j) && own.covariance_type != CovarianceType::spherical)
       spread[j] = 1 / own.reg_covar;
-    else if (encoder.columns()[encoder.feature_of(j)].levels)
+    else if (moments.two_valued(j))
       spread[j] =
-          std::max(spread[j], mixture_tuning::indicator_floor * unit * unit / own.reg_covar);
+          std::max(spread[j], mixture_tuning::indicator_floor * step * step / own.reg_covar);
   }
   return spread;
 }

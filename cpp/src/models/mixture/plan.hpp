@@ -48,8 +48,8 @@ constexpr double most_rescaling = 1e6;
 constexpr double floor_per_coupling = 0.5, least_class_floor = 1e-3, greatest_class_floor = 1;
 /// A feature that does not vary within the classes takes this share of its whole variance.
 constexpr double separating_share = 1e-3;
-/// The least automatic floor of a level's indicator. Under a smaller one, a level that a class has
-/// not shown would outweigh all other evidence.
+/// The least automatic floor of a flag or a level's indicator, in its squared step. Under a smaller
+/// one, a value that a class has not shown would outweigh all other evidence.
 constexpr double indicator_floor = 0.1;
 
 }  // namespace mixture_tuning
