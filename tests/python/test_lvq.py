@@ -167,6 +167,12 @@ def test_a_stream_that_starts_with_one_row_learns_in_raw_units(rule):
     assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.05)
 
 
+def test_a_streamed_column_that_starts_missing_takes_its_first_value():
+    model = LVQClassifier("lvq1").partial_fit([[np.nan, 0]], [0], classes=[0, 1])
+    model.partial_fit([[5e4, 1]], [1])
+    assert_allclose(model.prototypes_[:, 0], 5e4)
+
+
 def test_a_warm_start_may_change_the_rule():
     X, y = blobs(200)
     model = LVQClassifier("olvq1", standardize=False, shuffle=False, random_state=0).fit(X, y)

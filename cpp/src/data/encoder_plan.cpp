@@ -284,7 +284,11 @@ void follow_limits(Survey& survey, const RunningMoments& seen, const CommonOptio
     Column& column = columns[j];
     const Index at = encoder.start(j);
     if (policy.missing == Missing::fill && !column.flags_missing) column.typical = moments.mean[at];
-    if (!moments.varies(at)) continue;
+    if (!moments.varies(at)) {
+      // A column that was wholly missing has only now shown its value.
+      if (column.clip.pinned()) column.clip = {moments.mean[at], moments.mean[at], 0};
+      continue;
+    }
     const double deviation = std::sqrt(moments.variance[at]);
     const double reach = streamed_guard_deviations * deviation;
     const Clip usual{std::min(moments.low[at], moments.mean[at] - reach),

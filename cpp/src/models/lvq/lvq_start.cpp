@@ -28,7 +28,7 @@ StartingMap read_map(Som<T> map, const Dataset& data, Random& random) {
     map.fit_dataset({data.x, {}, data.samples, {}, {}, data.inputs});
   }
   require(map.n_inputs() == data.x.cols, "the map in init has ", map.n_inputs(),
-          " features, but X has ", data.x.cols, " (counting each level of a category as one)");
+          " features, but X has ", data.x.cols, ", counting each level as one; pass it unfitted");
   const Metric metric = map.structure().metric;
   require(
       metric == Metric::euclidean || metric == Metric::manhattan,
