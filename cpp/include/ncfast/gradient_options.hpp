@@ -13,7 +13,8 @@ enum class Solver {
   cg,        ///< Conjugate gradients.
   scg,       ///< Moller's scaled conjugate gradients.
   lbfgs,     ///< Limited-memory BFGS.
-  lm         ///< Levenberg-Marquardt.
+  lm,        ///< Levenberg-Marquardt.
+  ridge      ///< For sequences: a fixed random hidden layer and a least-squares read-out.
 };
 
 /// How the learning rate of `sgd` and `adam` changes.
@@ -55,7 +56,7 @@ struct GradientOptions : IterativeOptions {
   double beta_2 = 0.999;
   double epsilon = 1e-8;
 
-  void describe(Fields& fields);
+  void describe(Fields& fields, bool offers_ridge = false);
 };
 
 /// What a fit settled on for the options that were left to it.

@@ -9,7 +9,10 @@
 
 namespace ncfast {
 
-inline const Names solver_names{"sgd", "adam", "rprop", "steepest", "cg", "scg", "lbfgs", "lm"};
+inline const Names solver_names{"sgd", "adam",  "rprop", "steepest", "cg",
+                                "scg", "lbfgs", "lm",    "ridge"};
+inline const Names gradient_solver_names{"sgd", "adam", "rprop", "steepest",
+                                         "cg",  "scg",  "lbfgs", "lm"};
 inline const Names loss_names{"squared_error", "log_loss", "huber", "poisson"};
 
 /// The names of the activations that have all the `Traits`.

@@ -54,9 +54,9 @@ void IterativeOptions::describe(Fields& fields) {
   fields.plain("warm_start", warm_start);
 }
 
-void GradientOptions::describe(Fields& fields) {
+void GradientOptions::describe(Fields& fields, bool offers_ridge) {
   IterativeOptions::describe(fields);
-  fields.automatic("solver", solver, solver_names);
+  fields.automatic("solver", solver, offers_ridge ? solver_names : gradient_solver_names);
   if (!fields.keyword("alpha", "evidence", evidence)) fields.automatic("alpha", alpha, at_least(0));
   fields.automatic("early_stopping", early_stopping);
   fields.plain("validation_fraction", validation_fraction, at_least(0).below(1));
