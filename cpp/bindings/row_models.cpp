@@ -74,6 +74,11 @@ void bind(py::module_& module) {
              for (const Column& column : m.encoder().columns()) levels.push_back(column.levels);
              return levels;
            })
+      .def(
+          "assessment",
+          [](const RowModel<T>& m) { return m.assessment() ? m.assessment()->record() : Record(); })
+      .def("settled_options", &RowModel<T>::settled_options)
+      .def("summary", &RowModel<T>::summary)
       .def("name_levels", &RowModel<T>::name_levels)
       .def("takes_missing",
            [](const RowModel<T>& m) { return m.input_policy().missing != Missing::refuse; })
@@ -92,6 +97,8 @@ void bind(py::module_& module) {
   using R = Regressor<T>;
   py::class_<R, RowModel<T>>(module, class_name<T>("Regressor").c_str())
       .def("fit", &fit_supervised<R>, ReleaseGil())
+      .def("predict_interval", &R::predict_interval, ReleaseGil())
+      .def("calibrate", &R::calibrate, ReleaseGil())
       .def(
           "partial_fit",
           [](R& m, const Table& x, const Table& y, const Table& w) { m.partial_fit(x, y, w); },

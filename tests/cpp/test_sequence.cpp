@@ -117,7 +117,7 @@ double plain_slope(Cell cell, UnitInputs z, Index by) {
   const UnitOutputs up = plain_cell(cell, z);
   z[by] -= 2e-6;
   const UnitOutputs down = plain_cell(cell, z);
-  return (up.output - down.output + (up.cell_state - down.cell_state) / 2) / 2e-6;
+  return (up.output - down.output + (up.memory - down.memory) / 2) / 2e-6;
 }
 
 template <class T>

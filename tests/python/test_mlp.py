@@ -240,12 +240,13 @@ def test_bad_settings_are_named(settings, message):
 )
 def test_validation_scores_are_those_of_each_pass(make, y, solver, tmp_path):
     training, held_out = (X[:400], y[:400]), (X[400:], y[400:])
-    model = make(**BRIEF, solver=solver).fit(*training, X_val=held_out[0], y_val=held_out[1])
+    named = BRIEF | {"solver": solver, "alpha": 1e-4}
+    model = make(**named).fit(*training, X_val=held_out[0], y_val=held_out[1])
     model.save(tmp_path / "model")
     assert ncfast.load(tmp_path / "model").validation_scores_ == model.validation_scores_
     assert model.best_validation_score_ == pytest.approx(model.score(*held_out))
     for passes, score in enumerate(model.validation_scores_, 1):
-        plain = make(**BRIEF | {"max_iter": passes}, solver=solver).fit(*training)
+        plain = make(**named | {"max_iter": passes}).fit(*training)
         assert score == pytest.approx(plain.score(*held_out))
     assert (plain.validation_scores_, plain.best_validation_score_) == (None, None)
 

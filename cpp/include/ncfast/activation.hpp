@@ -44,7 +44,8 @@ enum class Loss {
   squared_error,  ///< (y - t)^2 / 2
   log_loss,       ///< Cross-entropy, on logistic or softmax outputs.
   huber,          ///< Squared up to `huber_delta`, linear beyond.
-  poisson         ///< y - t + t log(t / y), on exp outputs.
+  poisson,        ///< y - t + t log(t / y), on exp outputs.
+  quantile        ///< The pinball loss: `quantile` times t - y, or 1 - `quantile` times y - t.
 };
 
 }  // namespace ncfast

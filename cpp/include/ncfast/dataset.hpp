@@ -33,6 +33,8 @@ class Samples {
   Samples subset(RowIds rows) const;
   /// The same rows under other `weights`, by table row, which must be positive for each of them.
   Samples reweighted(Table weights) const;
+  /// The same, with each weight divided by `unit`. They must be in this process.
+  Samples in_units_of(double unit) const;
 
   Index size() const { return size_; }
   bool weighted() const { return weights_.given(); }
@@ -50,8 +52,8 @@ class Samples {
   }
   double weight(Index row) const {
     if (!weighted()) return 1;
-    if (weights_.dtype != Dtype::float64) return weights_.at(row, 0);
-    return static_cast<const double*>(weights_.data)[row * weights_.row_step];
+    if (weights_.dtype != Dtype::float64) return weights_.at(row, 0) / unit_;
+    return static_cast<const double*>(weights_.data)[row * weights_.row_step] / unit_;
   }
 
  private:
@@ -61,7 +63,7 @@ class Samples {
   std::shared_ptr<const RowIds> ids_;
   Table weights_;
   Index size_ = 0;
-  double total_weight_ = 0;
+  double total_weight_ = 0, unit_ = 1;
 };
 
 /// One of a classifier's codes.
@@ -80,6 +82,7 @@ struct Dataset {
   std::shared_ptr<const Dataset> validation;  ///< The user's own validation set, if any.
   /// Set for the data that reaches a model's `train`, whose `x` has the encoded columns.
   std::shared_ptr<const Inputs> inputs = {};
+  bool settled = false;  ///< The fit makes no trials: it is one, or comes after them.
 
   /// In `train`: the scaling of the columns of `x`.
   const Scaling& scaling() const;

@@ -20,6 +20,7 @@ struct MlpOptions : GradientOptions {
   /// By default the log loss where the outputs allow it, and else the squared error.
   Auto<Loss> loss;
   double huber_delta = 1;  ///< In scaled units.
+  double quantile = 0.5;   ///< The one that `Loss::quantile` estimates.
   /// Moves the targets of bounded outputs this share of their range away from the flat ends.
   double target_offset = 0;
   /// Weights start uniform in [-init_range, init_range].
@@ -30,6 +31,9 @@ struct MlpOptions : GradientOptions {
   Auto<double> input_noise;
   /// The share of hidden units that is silenced for each training row, for `sgd` and `adam`.
   Auto<double> dropout;
+  /// Classifiers under the log loss: a fresh fit ends by dividing the last layer by this, which
+  /// calibrates the probabilities.
+  Auto<double> temperature;
   /// Classifiers: weight the rows so that all classes count alike.
   bool balance_classes = false;
 
@@ -100,6 +104,9 @@ class Mlp : public Base {
   /// Damages this network; apply it to a copy to keep the original.
   void damage(const Lesion& lesion);
 
+  Record settled_options() const override;
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
   InputPolicy input_policy() const override;
   double work_per_row() const override;
 
@@ -113,6 +120,10 @@ class Mlp : public Base {
   bool learns_online() const override { return true; }
 
  private:
+  const MlpOptions& mlp_options() const {
+    return static_cast<const MlpOptions&>(this->common_options());
+  }
+
   std::shared_ptr<const MlpState<T>> state_;
 };
 

@@ -27,6 +27,7 @@ struct CommonOptions {
 
   // For models of tables.
   Auto<Encoding> encoding;
+  Auto<Index> n_bins;  ///< The most for a column, under `Encoding::binned`.
   /// The columns whose cells are level numbers.
   std::optional<std::vector<Index>> categorical_features;
   /// For each of those, a count n to declare that its levels are 0 to n - 1, or 0 to keep the

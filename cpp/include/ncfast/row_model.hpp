@@ -1,6 +1,7 @@
 // Models that take a table, and answer for each row on its own.
 #pragma once
 
+#include <ncfast/assessment.hpp>
 #include <ncfast/dataset.hpp>
 #include <ncfast/model.hpp>
 #include <ncfast/table.hpp>
@@ -9,7 +10,13 @@
 namespace ncfast {
 
 struct Moments;
+class Intervals;
 class RunningMoments;
+struct TrialPlan;
+template <class T>
+class Trials;
+template <class T>
+struct Settlement;
 
 /// The real-valued answers that a model may give for a row.
 enum class Output {
@@ -38,6 +45,18 @@ class RowModel : public Model {
   /// The shared fit: encodes and measures the inputs, moves a stream's scaling, and calls `train`.
   /// The targets are already checked, and labels are codes.
   const Report& fit_dataset(const Dataset& data, bool partial = false);
+
+  /// What the trials showed; null if the last fit made none. Valid until the model next changes.
+  const Assessment* assessment() const { return assessment_.get(); }
+  /// The values of options that were left open. With them, a fit is repeated without trials.
+  virtual Record settled_options() const;
+  /// A few lines on the columns, what was chosen and why, and why training stopped.
+  std::string summary() const;
+
+  /// Fills in `plan`, and returns true, if a fresh fit to `data` should make trials.
+  virtual bool plan_trials(const Dataset& /*data*/, TrialPlan& /*plan*/) const { return false; }
+  /// Runs them. Needed only by a model that plans some.
+  virtual Settlement<T> search(Trials<T>& trials) const;
 
   /// What this model asks of its inputs, under its present options.
   virtual InputPolicy input_policy() const;
@@ -113,14 +132,24 @@ class RowModel : public Model {
   /// Takes note of the targets before `train`.
   virtual void adopt_targets(const Dataset&, bool /*resuming*/) {}
   virtual bool learns_online() const { return false; }
+  /// After the weights are changed from outside, held-out figures no longer describe them.
+  void forget_assessment();
+  /// From the `answers` for the samples of `held_out`, whose inputs are raw unless it has `inputs`.
+  void fit_intervals(const Dataset& held_out, View<const double> answers);
+
+  /// For each target of a regressor, if it has held-out errors.
+  std::shared_ptr<const std::vector<Intervals>> intervals_;
 
  private:
   void write_inputs(Record& record) const override;
   void read_inputs(const Record& record) override;
+  bool fit_by_trials(const Dataset& data);
+  void fit_settled(const Dataset& data, Start start, bool resuming);
   Index checked_size(Output output) const;
   Table as_row(const Table& vector) const;
   void answer_row(Output output, const Table& row, T* out, Index size, Workspace& scratch) const;
 
+  std::shared_ptr<const Assessment> assessment_;
   std::shared_ptr<const RunningMoments> seen_;  // Only if the scaling follows a stream.
 };
 

@@ -95,6 +95,13 @@ class Regressor : public RowModel<T> {
   /// The coefficient of determination, averaged over the targets.
   double score(const Table& x, const Table& y, const Table& sample_weight = {}) const;
 
+  /// (rows, 2 * targets): the lower and upper end for each target. A new row's target lies between
+  /// them with probability `coverage`. Throws unless the fit made trials, or `calibrate` was
+  /// called.
+  Array<T> predict_interval(const Table& x, double coverage = 0.9) const;
+  /// Takes the errors for `predict_interval` from rows that the model has not trained on.
+  void calibrate(const Table& x, const Table& y, const Table& sample_weight = {});
+
   /// The number of targets; 0 before a fit.
   Index n_outputs() const { return n_outputs_; }
   Index output_size(Output output) const override {

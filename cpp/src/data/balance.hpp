@@ -13,6 +13,13 @@ T positive_as(double weight) {
   return std::max(T(weight), std::numeric_limits<T>::min());
 }
 
+/// The weight that stands for one row, if all the weights count repeats; otherwise 0.
+double repeat_unit(const Samples& samples);
+
+/// That or else the mean weight, and 1 for remote samples. A fit `in_units_of` it is the same
+/// whatever constant the weights were multiplied by.
+double weight_unit(const Samples& samples);
+
 /// The samples of `data`, with the same total weight shared equally between its classes. The
 /// weights are held in `T`.
 template <class T>

@@ -1,9 +1,11 @@
 #include "data/by_rows.hpp"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "base/blocks.hpp"
 #include "base/dtypes.hpp"
+#include "data/encoded.hpp"
 
 namespace ncfast {
 namespace {
@@ -45,6 +47,44 @@ Table by_rows(Table table) {
 }
 
 }  // namespace
+
+Table copy_rows(const Table& table, Selection rows) {
+  struct Cells {
+    std::string bytes;
+    std::vector<std::int64_t> starts{0};
+    std::vector<std::int32_t> columns;
+    std::shared_ptr<const void> source;  // It may keep an encoder alive.
+  };
+  const auto cells = std::make_shared<Cells>();
+  const Index size = element_bytes(table.dtype), cols = raw_view(table).cols;
+  const char* from = static_cast<const char*>(table.data);
+  for (Index i = 0; i < rows.count && table.sparse(); ++i) {
+    const Index first = table.row_starts[rows[i]], count = table.row_starts[rows[i] + 1] - first;
+    cells->bytes.append(from + first * size, count * size);
+    cells->columns.insert(cells->columns.end(), table.columns + first,
+                          table.columns + first + count);
+    cells->starts.push_back(length(cells->columns));
+  }
+  if (!table.sparse()) {
+    cells->bytes.resize(rows.count * cols * size);
+    for (Index i = 0; i < rows.count; ++i)
+      for (Index j = 0; j < cols; ++j)
+        std::memcpy(&cells->bytes[(i * cols + j) * size],
+                    from + (rows[i] * table.row_step + j * table.col_step) * size, size);
+  }
+  Table copy = table;
+  cells->source = table.owner;
+  copy.owner = cells;
+  copy.data = cells->bytes.data();
+  copy.rows = rows.count;
+  copy.row_step = cols;
+  copy.col_step = 1;
+  if (table.sparse()) {
+    copy.row_starts = cells->starts.data();
+    copy.columns = cells->columns.data();
+  }
+  return copy;
+}
 
 Dataset ready_to_shuffle(Dataset data) {
   const bool mostly_unread = 4 * data.samples.size() < data.x.rows;

@@ -12,4 +12,7 @@ constexpr Index most_copied_bytes = 64 << 20;
 /// `data`, with copies of the tables that gain from one, unless they are large.
 Dataset ready_to_shuffle(Dataset data);
 
+/// The listed `rows` as a table of their own, of the same type and storage.
+Table copy_rows(const Table& table, Selection rows);
+
 }  // namespace ncfast

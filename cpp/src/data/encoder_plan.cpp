@@ -15,6 +15,8 @@ namespace ncfast {
 namespace {
 
 constexpr Index quantile_bins = 8;
+// Beside its bins, a value has about the spread of one of them. Else decay would favour it.
+constexpr double binned_value_deviation = 0.35;
 // New cells of an ordinary column are clipped from this many deviations beyond its extremes, and
 // get no further than the margin from there.
 constexpr double guard_deviations = 1, margin_deviations = 2;
@@ -104,7 +106,7 @@ void plan_categories(const Dataset& data, const CommonOptions& options, const In
 
 // Gives limits to the columns that have wild cells or long tails, and cuts bins.
 void plan_bulks(const Dataset& sample, const Moments& raw, const std::vector<Index>& features,
-                double wild_widths, bool evens_skew, bool binned, std::vector<Column>& columns) {
+                double wild_widths, bool evens_skew, Index bins, std::vector<Column>& columns) {
   const double work = 2000.0 * double(sample.samples.size() * length(features));
   parallel_for(length(features), work, [&](Index k) {
     check_interrupt();
@@ -114,7 +116,7 @@ void plan_bulks(const Dataset& sample, const Moments& raw, const std::vector<Ind
     if (looks_irregular(raw, j))
       column.clip = values.bulk(raw.low[j], raw.high[j], evens_skew, wild_widths);
     if (column.clip.bounded()) column.typical = values.quantile(0.5);
-    if (binned) column.edges = values.edges(quantile_bins);
+    if (bins > 0) column.edges = values.edges(bins);
   });
 }
 
@@ -199,7 +201,8 @@ Survey plan_encoder(const Dataset& data, const CommonOptions& options, const Inp
     std::optional<Dataset> sample;
     if (!sorted.empty())
       plan_bulks(sample.emplace(quantile_sample(data)), raw, sorted, policy.wild_widths,
-                 policy.clips && thorough, binned, columns);
+                 policy.clips && thorough, binned ? options.n_bins.value_or(quantile_bins) : 0,
+                 columns);
 
     const auto ordinary = [&](Index j) { return !raw.two_valued(j) && !columns[j].clip.bounded(); };
     const bool lone_row = data.samples.size() == 1;
@@ -265,7 +268,7 @@ Survey resurvey(const Dataset& data, const std::shared_ptr<const Encoder>& encod
     if (robust && looks_irregular(raw, j) && !raw.mostly_zeros(j)) irregular.push_back(j);
   }
   if (!irregular.empty())
-    plan_bulks(quantile_sample(data), raw, irregular, policy.wild_widths, false, false, columns);
+    plan_bulks(quantile_sample(data), raw, irregular, policy.wild_widths, false, 0, columns);
   survey.wild = those(irregular, [&](Index j) { return columns[j].clip.bounded(); });
   clip_for_training(columns, policy, survey);
   survey.moments = measure_encoded(data, raw, std::move(columns));
@@ -328,11 +331,15 @@ Scaling input_scaling(const Encoder& encoder, const Moments& moments, const Inpu
   std::vector<double> mean = plain.mean(), scale = plain.scale();
   std::vector<Index> values;
   for (Index j = 0; j < encoder.n_features(); ++j) {
-    const bool number = !encoder.columns()[j].levels;
+    const Column& column = encoder.columns()[j];
+    const bool number = !column.levels;
     if (number) values.push_back(encoder.start(j));
     // Indicators and bins are from 0 to 1 already. A rare one must not become thirty deviations.
     for (Index k = encoder.start(j) + number; k < encoder.start(j + 1); ++k) {
-      scale[k] = 1;
+      // Many narrow bins together weigh as much as the usual number of them.
+      scale[k] = k > encoder.start(j) + column.bins()
+                     ? 1
+                     : std::sqrt(std::max(1.0, double(column.bins()) / quantile_bins));
       if (!number) mean[k] = 0;
     }
   }
@@ -347,6 +354,8 @@ Scaling input_scaling(const Encoder& encoder, const Moments& moments, const Inpu
         mean[k] = 0;
       } else if (moments.two_valued(k)) {
         scale[k] = moments.high[k] - moments.low[k];
+      } else if (encoder.encoding() == Encoding::binned) {
+        scale[k] /= binned_value_deviation;
       }
   }
   return {std::move(mean), std::move(scale)};

@@ -2,7 +2,6 @@
 // `layer` is (inputs + 1, units), with the biases last. The identity scaling stands for raw units.
 #pragma once
 
-#include <limits>
 #include <ncfast/scaling.hpp>
 
 namespace ncfast {
@@ -14,21 +13,14 @@ View<T> with_biases(View<T> weights) {
   return weights;
 }
 
-/// The first rows of a stream give wild estimates of a spread. A weight that followed them exactly
-/// could grow a thousandfold and saturate its unit, so it follows no larger factor than this.
-constexpr double most_streaming_growth = 1.25;
-
 /// Makes a first layer take inputs scaled by `to` where it took them scaled by `from`. Behind a
-/// delay line it has all the features once for each tap. The weights of a feature whose scale
-/// moves by over `most_growth` stay.
+/// delay line it has all the features once for each tap.
 template <class T>
-void change_inputs(View<T> layer, const Scaling& from, const Scaling& to,
-                   double most_growth = std::numeric_limits<double>::infinity()) {
+void change_inputs(View<T> layer, const Scaling& from, const Scaling& to) {
   const Index bias = layer.rows - 1;
   for (Index i = 0; i < bias; ++i) {
     const Index feature = i % from.size();
     const double growth = to.scale()[feature] / from.scale()[feature];
-    if (growth > most_growth || growth < 1 / most_growth) continue;
     const double shift = from.apply(to.mean()[feature], feature);
     for (Index j = 0; j < layer.cols; ++j) {
       layer(bias, j) += T(shift * layer(i, j));

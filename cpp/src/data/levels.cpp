@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
+#include "data/balance.hpp"
 #include "data/remote.hpp"
 #include "data/rows.hpp"
 
@@ -46,19 +47,6 @@ Tallies tally_column(const Dataset& data, Index feature) {
       tally.add_distinct(row_hash(data.x, rows[i]) + 3 * row_hash(data.y, rows[i]));
   }
   return tallies;
-}
-
-// The weight that stands for one row, if all weights count repeats of it; otherwise 0.
-double repeat_unit(const Samples& samples) {
-  if (!samples.weighted() || samples.remote()) return 0;
-  const Selection rows = samples.rows();
-  double unit = samples.weight(rows[0]);
-  for (Index i = 1; i < rows.count; ++i) unit = std::min(unit, samples.weight(rows[i]));
-  for (Index i = 0; i < rows.count; ++i) {
-    const double repeats = samples.weight(rows[i]) / unit;
-    if (std::abs(repeats - std::round(repeats)) > 1e-6) return 0;
-  }
-  return unit;
 }
 
 std::vector<Tallies> tally_columns(const Dataset& data, const std::vector<Index>& features);

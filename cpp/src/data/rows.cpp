@@ -47,8 +47,10 @@ bool gather_sparse(const Table& table, Selection rows, const Scaling& scaling, V
          dtype_name(computed));
 }
 
+// Inlined, as one more copy of the arguments is a few percent of an online step.
 template <class T>
-bool gather_plain(const Table& table, Selection rows, const Scaling& scaling, View<T> out) {
+[[gnu::always_inline]] inline bool gather_plain(const Table& table, const Selection& rows,
+                                                const Scaling& scaling, const View<T>& out) {
   if (table.sparse()) return gather_sparse(table, rows, scaling, out);
   return kernels<GatherKernels<T>>().gather(
       {table.data, table.dtype, table.row_step, table.col_step, scaling.mean().data(),

@@ -53,9 +53,17 @@ Samples Samples::subset(RowIds rows) const {
   return part;
 }
 
+Samples Samples::in_units_of(double unit) const {
+  Samples same = *this;
+  same.unit_ *= unit;
+  same.total_weight_ = summed_weight(same, rows());
+  return same;
+}
+
 Samples Samples::reweighted(Table weights) const {
   Samples same = *this;
   same.weights_ = std::move(weights);
+  same.unit_ = 1;
   same.total_weight_ = summed_weight(same, rows());
   return same;
 }

@@ -74,9 +74,4 @@ Split split_samples(const Dataset& data, double fraction, std::uint64_t seed) {
   return {data.samples.subset(std::move(training)), data.samples.subset(std::move(validation))};
 }
 
-Dataset validation_rows(const Dataset& data, const Split& split) {
-  if (data.validation) return *data.validation;
-  return {data.x, data.y, split.validation, data.classes, {}};
-}
-
 }  // namespace ncfast

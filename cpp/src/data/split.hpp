@@ -42,7 +42,4 @@ struct Split {
 /// no row to spare.
 Split split_samples(const Dataset& data, double fraction, std::uint64_t seed);
 
-/// The rows that judge a fit: the user's own validation set, or else those that `split` holds out.
-Dataset validation_rows(const Dataset& data, const Split& split);
-
 }  // namespace ncfast

@@ -77,23 +77,49 @@ struct Product {
       : a(left), b(right), c(result) {}
 
   // Chain these, as in Product<T>(x, w, y).plus_row(bias).activate(f).run().
-  Product& transpose_b() { return b_transposed = true, *this; }
-  Product& upper_only() { return upper = true, *this; }
-  Product& times(T factor) { return scale = factor, *this; }
-  Product& plus_row(const T* row) { return addend = row, addend_stride = 0, *this; }
+  Product& transpose_b() {
+    b_transposed = true;
+    return *this;
+  }
+  Product& upper_only() {
+    upper = true;
+    return *this;
+  }
+  Product& times(T factor) {
+    scale = factor;
+    return *this;
+  }
+  Product& plus_row(const T* row) {
+    addend = row;
+    addend_stride = 0;
+    return *this;
+  }
   Product& plus(View<const T> matrix) {
-    return addend = matrix.data, addend_stride = matrix.stride, *this;
+    addend = matrix.data;
+    addend_stride = matrix.stride;
+    return *this;
   }
   Product& accumulate() { return plus(c); }
-  Product& activate(Activation f) { return epilogue = Epilogue::activate, activation = f, *this; }
+  Product& activate(Activation f) {
+    epilogue = Epilogue::activate;
+    activation = f;
+    return *this;
+  }
   Product& times_slope(Activation f, View<const T> outputs) {
-    return epilogue = Epilogue::times_slope, activation = f, aux = outputs, *this;
+    epilogue = Epilogue::times_slope;
+    activation = f;
+    aux = outputs;
+    return *this;
   }
   Product& times_each(View<const T> factors) {
-    return epilogue = Epilogue::times_aux, aux = factors, *this;
+    epilogue = Epilogue::times_aux;
+    aux = factors;
+    return *this;
   }
   Product& update(const UpdateRule<T>& how) {
-    return epilogue = Epilogue::update, rule = &how, *this;
+    epilogue = Epilogue::update;
+    rule = &how;
+    return *this;
   }
 
   /// On this thread, without allocating.

@@ -14,6 +14,7 @@ struct Criterion {
   Activation output = Activation::identity;
   Loss loss = Loss::squared_error;
   double huber_delta = 1;
+  double quantile = 0.5;
 };
 
 template <class T>

@@ -36,7 +36,7 @@ void require_defined(Loss loss, Activation output) {
   const bool probabilities = output == Activation::softmax || output == Activation::logistic;
   require(loss == Loss::log_loss  ? probabilities
           : loss == Loss::poisson ? output == Activation::exp
-                                  : loss != Loss::huber || output != Activation::softmax,
+                                  : loss == Loss::squared_error || output != Activation::softmax,
           "loss='", name_of(loss, loss_names), "' is not defined for output_activation='",
           activation_table[int(output)].name, "'");
 }

@@ -33,8 +33,10 @@ class NetworkObjective : public Objective<T> {
   double accumulate(const T* parameters, Selection batch, T* gradient,
                     std::uint64_t noise) const final;
   double descend(T* parameters, Selection batch, const Step<T>& step) const final;
-  /// The curvature of a user's loss is unknown.
-  Index jacobian_rows() const final { return loss_.custom ? 0 : network_.last().units; }
+  /// The curvature of a user's loss is unknown, and the pinball loss has none.
+  Index jacobian_rows() const final {
+    return loss_.custom || loss_.criterion.loss == Loss::quantile ? 0 : network_.last().units;
+  }
   void jacobian(const T* parameters, Selection batch, View<double> rows) const final;
   bool is_least_squares() const final {
     return loss_.criterion.loss == Loss::squared_error || loss_.criterion.loss == Loss::huber;

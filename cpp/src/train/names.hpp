@@ -13,7 +13,7 @@ inline const Names solver_names{"sgd", "adam",  "rprop", "steepest", "cg",
                                 "scg", "lbfgs", "lm",    "ridge"};
 inline const Names gradient_solver_names{"sgd", "adam", "rprop", "steepest",
                                          "cg",  "scg",  "lbfgs", "lm"};
-inline const Names loss_names{"squared_error", "log_loss", "huber", "poisson"};
+inline const Names loss_names{"squared_error", "log_loss", "huber", "poisson", "quantile"};
 
 /// The names of the activations that have all the `Traits`.
 template <unsigned Traits, class = std::make_index_sequence<std::size(activation_table)>>

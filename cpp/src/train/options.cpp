@@ -31,6 +31,7 @@ void CommonOptions::describe(Fields& fields) {
   if (!fields.keyword("standardize", "auto", left_to_model))
     fields.plain("standardize", standardize);
   fields.automatic("encoding", encoding, encoding_names);
+  fields.automatic("n_bins", n_bins, at_least(2).at_most(256));
   fields.optional("categorical_features", categorical_features, at_least(0));
   fields.optional("level_counts", level_counts, at_least(0).at_most(most_levels));
 }

@@ -40,13 +40,6 @@ Solver solver_for(const GradientOptions& options, Start start, Solver proposed) 
   return solver;
 }
 
-Split hold_out(const GradientOptions& options, Start start, const Dataset& data,
-               std::uint64_t seed) {
-  if (!options.early_stopping.value_or(false) || data.validation || start == Start::partial)
-    return {data.samples, {}};
-  return split_samples(data, options.validation_fraction, seed);
-}
-
 template <class T>
 void minimise(const Task<T>& task, const GradientOptions& options, const SolverDefaults& defaults,
               Start start, Parameters<T>& parameters, Report& report) {

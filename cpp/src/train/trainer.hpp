@@ -27,15 +27,9 @@ struct SolverDefaults {
   double peak_learning_rate = 3e-3;
   double clip_norm = 0;
 };
-using Recipe = SolverDefaults;
 
 /// The solver that a fit will use: the user's, Adam for `partial_fit`, or else `proposed`.
 Solver solver_for(const GradientOptions& options, Start start, Solver proposed);
-
-/// Holds out a random `validation_fraction` if early stopping is asked for and `data` has no
-/// validation set; in proportion from each class, if it has classes.
-Split hold_out(const GradientOptions& options, Start start, const Dataset& data,
-               std::uint64_t seed);
 
 template <class T>
 struct Task {

@@ -3,14 +3,17 @@
 import inspect
 import json
 import os
+import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -236,6 +239,23 @@ class Estimator(_Declared, Generic[Core]):
         with watching(self._configured(core), callback, bool(self.verbose) and not partial):
             yield core
         self._model = core
+        if not partial:
+            self._warn_if_cut_short(core.stop_reason())
+
+    def _warn_if_cut_short(self, reason: str) -> None:
+        """With the convergence test turned off, `max_iter` is the length that was asked for."""
+        fixed_length = reason == "max_iter" and not getattr(self, "tol", "auto")
+        if reason not in ("max_iter", "max_fun", "max_time") or fixed_length:
+            return
+        # It should point at the caller's line, however deep inside the package the fit was.
+        frames = traceback.walk_stack(inspect.currentframe())
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+        own = takewhile(lambda name: name.startswith(("ncfast.", "contextlib")), modules)
+        warnings.warn(
+            f"{self._kind} reached {reason} before it had converged; raise it for a closer fit",
+            ConvergenceWarning,
+            stacklevel=1 + len(list(own)),
+        )
 
 
 class Iterative(Estimator[Core]):

@@ -15,11 +15,12 @@ from ncfast._base.tabular import (
     PROBABILITIES,
     VALUES,
     WINNERS,
+    Core,
     Tabular,
     lazy_for_dask,
     validation_table,
 )
-from ncfast._input.arguments import as_threads
+from ncfast._input.arguments import as_real, as_threads
 from ncfast._input.arrays import (
     Array,
     Data,
@@ -38,7 +39,27 @@ RegressorCore = TypeVar("RegressorCore", bound="_core.Regressor")
 ClassifierCore = TypeVar("ClassifierCore", bound="_core.Classifier")
 
 
-class Regressor(RegressorMixin, Tabular[RegressorCore]):
+def _assessed(core: "_core.RowModel", entry: str) -> Any:
+    if not (assessment := core.assessment()):
+        raise AttributeError("this needs held-out rows, but the last fit made no trials")
+    return assessment[entry]
+
+
+def _importances(core: "_core.RowModel") -> Array:
+    shares: Array = _assessed(core, "importances")
+    if shares.size == 0:
+        raise AttributeError("the table was too wide to shuffle each of its columns")
+    return shares
+
+
+class Supervised(Tabular[Core]):
+    """What trial fits showed on the rows that they held out."""
+
+    validation_loss_ = fitted["_core.RowModel", float](lambda core: _assessed(core, "loss"))
+    feature_importances_ = fitted["_core.RowModel", Array](_importances)
+
+
+class Regressor(RegressorMixin, Supervised[RegressorCore]):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -51,6 +72,24 @@ class Regressor(RegressorMixin, Tabular[RegressorCore]):
     def predict(self, X: Data) -> Array:
         """The targets for `X` (rows, features): (rows,) for one target, else (rows, targets)."""
         return self._respond(VALUES, X)
+
+    @lazy_for_dask
+    def predict_interval(self, X: Data, coverage: float = 0.9) -> Array:
+        """Ends between which the target of a new row lies with probability `coverage`.
+
+        The result is (rows, 2), or (rows, targets, 2) for several targets. It comes from the errors
+        on held-out rows; if the fit made no trials, call `calibrate` first.
+        """
+        ends = self._core_for(X).predict_interval(self._table(X), as_real(coverage, "coverage"))
+        return ends if ends.shape[1] == 2 else ends.reshape(len(ends), -1, 2)
+
+    def calibrate(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Take the errors for `predict_interval` from rows that the model has not trained on."""
+        core = self._core_for(X).clone()
+        table, weights = self._weighted_table(X, sample_weight)
+        core.calibrate(table, as_targets(y), weights)
+        self._model = core
+        return self
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The coefficient of determination of `predict` for `y`, averaged over the targets."""
@@ -77,7 +116,7 @@ class Regressor(RegressorMixin, Tabular[RegressorCore]):
         return self
 
 
-class Classifier(ClassifierMixin, Tabular[ClassifierCore]):
+class Classifier(ClassifierMixin, Supervised[ClassifierCore]):
     _takes_multilabel: ClassVar[bool] = False
 
     classes_ = fitted["_core.Classifier", Array](classes_of)

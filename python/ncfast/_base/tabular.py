@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from ncfast import _core
-from ncfast._base.declare import fitted, option
+from ncfast._base.declare import as_parameter, fitted, option
 from ncfast._base.estimator import Estimator
 from ncfast._base.sklearn import (
     ClassNamePrefixFeaturesOutMixin,
@@ -64,6 +64,7 @@ def lazy_for_dask(method: Method) -> Method:
 
 class Tabular(Estimator[Core]):
     encoding: str = option()
+    n_bins: int | str = option()
     categorical_features: str | Sequence[int | str | bool] | Array | None = option(
         default="from_dtype"
     )
@@ -85,6 +86,18 @@ class Tabular(Estimator[Core]):
         Numbers are still in the user's units.
         """
         return self._core_for(X).encode(self._table(X))
+
+    @property
+    def settled_params_(self) -> dict[str, Any]:
+        """The parameters as the fit settled them. With these, it is repeated without trials."""
+        core = self._fitted_core()
+        seed = {"random_state": core.settings()["random_state"]}
+        settled = {name: as_parameter(it) for name, it in (seed | core.settled_options()).items()}
+        return {name: settled.get(name, it) for name, it in self.get_params(deep=False).items()}
+
+    def summary(self) -> str:
+        """A few lines on the columns, what was chosen and why, and why training stopped."""
+        return self._fitted_core().summary()
 
     @classmethod
     def _parameters_from(cls, settings: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

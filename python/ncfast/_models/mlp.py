@@ -104,6 +104,8 @@ class MLPClassifier(
     n_iter_, loss_curve_, validation_loss_curve_, converged_, stop_reason_
     """
 
+    temperature: float | str = option()
+
     _takes_multilabel: ClassVar[bool] = True
 
     @available_if(can_stream)
@@ -137,6 +139,8 @@ class MLPRegressor(ValidatingRegressor[RegressorCore], Network[RegressorCore], k
     -----
     The other parameters and the attributes are those of `MLPClassifier`.
     """
+
+    quantile: float = option()
 
     @available_if(can_stream)
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:

@@ -13,6 +13,8 @@ def attributes(value):
         return {name: attributes(getattr(value, name)) for name in names if hasattr(value, name)}
     if isinstance(value, list | tuple):
         return [attributes(item) for item in value]
+    if isinstance(value, dict):  # Settled parameters, which also repeat the count of threads.
+        return {name: attributes(item) for name, item in value.items() if name != "n_threads"}
     return copy.deepcopy(value)
 
 

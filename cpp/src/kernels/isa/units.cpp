@@ -226,11 +226,15 @@ void loss_and_deltas(const Criterion& criterion, View<T> z, View<const T> target
 
   // The squared error is Huber's with no corner.
   const T corner = criterion.loss == Loss::huber ? T(criterion.huber_delta) : T(__builtin_inf());
+  const bool pinball = criterion.loss == Loss::quantile;
+  const V under = splat(T(-criterion.quantile)), over = under + 1;
   with_activation(criterion.output, [&](auto f) {
     sum_errors(z, targets, weights, losses, [&](V net, V t) -> Error<T> {
       const V y = activated<decltype(f)::value>(net);
-      const V error = y - t, pull = vclamp(error, -corner, corner);
-      return {pull * (error - pull / 2), pull * slope<decltype(f)::value>(y, net)};
+      const V error = y - t,
+              pull = pinball ? (error > 0 ? over : under) : vclamp(error, -corner, corner);
+      return {pull * (pinball ? error : error - pull / 2),
+              pull * slope<decltype(f)::value>(y, net)};
     });
   });
 }

@@ -1,4 +1,5 @@
 #include <charconv>
+#include <cmath>
 #include <ncfast/row_model.hpp>
 #include <numeric>
 
@@ -9,6 +10,8 @@
 #include "data/rows.hpp"
 #include "models/common/answers.hpp"
 #include "models/common/inputs.hpp"
+#include "models/common/intervals.hpp"
+#include "models/common/trials.hpp"
 
 namespace ncfast {
 namespace {
@@ -73,26 +76,102 @@ const Report& RowModel<T>::fit_dataset(const Dataset& data, bool partial) {
       input_ = {};
       report_ = {};
     }
+    forget_assessment();
     adopt_targets(data, resuming);
-    const InputPolicy policy = input_policy();
-    const EarlierInputs earlier{encoder_, seen_.get(), input_};
     Dataset named = data;
     named.x.names = &feature_names;
-    const std::shared_ptr<const Moments> measured =
-        start == Start::fresh && !data.inputs ? measure_inputs(named) : nullptr;
-    const Dataset prepared = prepare_inputs(std::move(named), input_options(), policy, start,
-                                            resuming ? &earlier : nullptr, measured.get());
-    const Inputs& inputs = *prepared.inputs;
-    encoder_ = inputs.encoder;
-    seen_ = policy.follows ? std::make_shared<const RunningMoments>(inputs.seen) : nullptr;
-    if (inputs.moved) {
-      rescale(*inputs.moved);
-      input_ = inputs.scaling;
-    }
-    train(prepared, start);
-    if (!fitted()) input_ = inputs.scaling;
+    if (start != Start::fresh || !fit_by_trials(named)) fit_settled(named, start, resuming);
   });
   return report_;
+}
+
+// The final fit runs under the settled options, and the user's are put back afterwards.
+template <class T>
+bool RowModel<T>::fit_by_trials(const Dataset& data) {
+  TrialPlan plan;
+  const bool resumable = iterative_options() && iterative_options()->warm_start;
+  if (data.settled || resumable || data.samples.size() < least_trial_rows ||
+      !plan_trials(data, plan))
+    return false;
+  CommonOptions options = input_options();
+  if (!options.random_state)
+    options.random_state = std::int64_t(Random::from_seed({}).bits() >> 33);
+  Trials<T> trials(*this, data, options, std::move(plan));
+  if (!trials.possible()) return false;
+  Settlement<T> settlement = search(trials);
+  settlement.options.set_integer("random_state", *options.random_state);
+  Assessment found = trials.assess(settlement.winner, settlement.options);
+  if (const std::optional<double> left = trials.time_left())
+    settlement.options.set_number("max_time", *left);
+
+  const Record before = settings();
+  Record asked;
+  for (const auto& entry : settlement.options.entries())
+    asked.set(entry.first, before.at(entry.first));
+  configure(settlement.options);
+  Dataset settled = data;
+  settled.settled = true;
+  fit_settled(settled, Start::fresh, false);
+  configure(asked);
+  assessment_ = std::make_shared<const Assessment>(std::move(found));
+  if (data.classes.size() == 0) {
+    Dataset held_out = trials.held_out();
+    held_out.inputs = data.inputs;
+    fit_intervals(held_out, settlement.winner.answers.view());
+  }
+  return true;
+}
+
+template <class T>
+void RowModel<T>::fit_settled(const Dataset& data, Start start, bool resuming) {
+  const InputPolicy policy = input_policy();
+  const EarlierInputs earlier{encoder_, seen_.get(), input_};
+  const std::shared_ptr<const Moments> measured =
+      start == Start::fresh && !data.inputs ? measure_inputs(data) : nullptr;
+  const Dataset prepared = prepare_inputs(data, input_options(), policy, start,
+                                          resuming ? &earlier : nullptr, measured.get());
+  const Inputs& inputs = *prepared.inputs;
+  encoder_ = inputs.encoder;
+  seen_ = policy.follows ? std::make_shared<const RunningMoments>(inputs.seen) : nullptr;
+  if (inputs.moved) {
+    rescale(*inputs.moved);
+    input_ = inputs.scaling;
+  }
+  train(prepared, start);
+  if (!fitted()) input_ = inputs.scaling;
+}
+
+template <class T>
+Settlement<T> RowModel<T>::search(Trials<T>& trials) const {
+  return {trials.run(Record()), {}};
+}
+
+template <class T>
+Record RowModel<T>::settled_options() const {
+  require_fitted();
+  return assessment_ ? assessment_->settled : Record();
+}
+
+template <class T>
+void RowModel<T>::forget_assessment() {
+  assessment_ = nullptr;
+  intervals_ = nullptr;
+}
+
+template <class T>
+void RowModel<T>::fit_intervals(const Dataset& held_out, View<const double> answers) {
+  const Table x = held_out.inputs ? held_out.x : encoded(held_out.x);
+  std::vector<Intervals> all;
+  for (Index j = 0; j < answers.cols; ++j) {
+    std::vector<double> predicted, errors;
+    for (Index i = 0; i < answers.rows; ++i) {
+      predicted.push_back(answers(i, j));
+      errors.push_back(held_out.y.at(held_out.samples.rows()[i], j) - answers(i, j));
+      if (!std::isfinite(errors.back())) return;
+    }
+    all.emplace_back(x, held_out.samples, predicted, errors, answers.cols);
+  }
+  intervals_ = std::make_shared<const std::vector<Intervals>>(std::move(all));
 }
 
 template <class T>
@@ -139,6 +218,11 @@ void RowModel<T>::name_levels(Index feature, std::vector<std::string> names, std
 template <class T>
 void RowModel<T>::write_inputs(Record& record) const {
   if (seen_) record.set_child("seen_inputs", seen_->record());
+  if (assessment_) record.set_child("assessment", assessment_->record());
+  if (!intervals_) return;
+  std::vector<Record> records;
+  for (const Intervals& target : *intervals_) records.push_back(target.record());
+  record.set("intervals", std::move(records));
 }
 
 template <class T>
@@ -146,6 +230,14 @@ void RowModel<T>::read_inputs(const Record& record) {
   if (!encoder_) set_plain_inputs(input_);
   if (const Record* seen = input_policy().follows ? find_seen(record) : nullptr)
     seen_ = std::make_shared<const RunningMoments>(RunningMoments::read(*seen, n_inputs()));
+  if (record.has("assessment"))
+    assessment_ = std::make_shared<const Assessment>(
+        Assessment::read(record.child("assessment"), n_features()));
+  if (!record.has("intervals")) return;
+  std::vector<Intervals> all;
+  for (const Record& target : record.children("intervals"))
+    all.push_back(Intervals::read(target, n_inputs()));
+  intervals_ = std::make_shared<const std::vector<Intervals>>(std::move(all));
 }
 
 template <class T>

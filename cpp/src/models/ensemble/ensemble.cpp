@@ -62,6 +62,7 @@ CommonOptions Ensemble<Base>::input_options() const {
   for (const auto& prototype : prototypes()) {
     const CommonOptions& own = prototype->common_options();
     if (!options.encoding) options.encoding = own.encoding;
+    if (!options.n_bins) options.n_bins = own.n_bins;
     if (options.categorical_features) continue;
     options.categorical_features = own.categorical_features;
     options.level_counts = own.level_counts;

@@ -6,7 +6,9 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/determination.hpp"
+#include "data/encoding_names.hpp"
 #include "models/common/answers.hpp"
+#include "models/mlp/search.hpp"
 #include "models/mlp/state.hpp"
 #include "train/names.hpp"
 
@@ -36,11 +38,13 @@ void MlpOptions::describe(Fields& fields) {
   fields.automatic("output_activation", output_activation, output_activation_names);
   fields.automatic("loss", loss, loss_names);
   fields.plain("huber_delta", huber_delta, above(0));
+  fields.plain("quantile", quantile, above(0).below(1));
   fields.plain("target_offset", target_offset, at_least(0).below(0.5));
   fields.automatic("init_range", init_range, at_least(0).at_most(1e6));
   fields.optional("layer_learning_rates", layer_learning_rates, at_least(0));
   fields.automatic("input_noise", input_noise, at_least(0));
   fields.automatic("dropout", dropout, at_least(0).below(1));
+  fields.automatic("temperature", temperature, at_least(1e-3).at_most(1e3));
   fields.plain("balance_classes", balance_classes);
 }
 
@@ -123,6 +127,7 @@ void Mlp<Base>::set_weights(const std::vector<Array<double>>& coefs,
   next.parameters.rate_factor = 1;
   next.parameters.validation_scores = {};
   this->report_ = {};
+  this->forget_assessment();
   // Weights that are given count even for a column that was constant in training.
   std::vector<Column> columns = this->encoder().columns();
   for (Column& column : columns)
@@ -153,6 +158,7 @@ template <class Base>
 void Mlp<Base>::damage(const Lesion& lesion) {
   MlpState<T> next = state();
   next.damage(lesion);
+  this->forget_assessment();
   state_ = std::make_shared<const MlpState<T>>(std::move(next));
 }
 
@@ -164,10 +170,49 @@ void Mlp<Base>::train_network(const MlpOptions& options, const Dataset& data, St
       train_mlp<T>(options, data, start, n_codes, previous, this->report_));
 }
 
+template <class Base>
+bool Mlp<Base>::plan_trials(const Dataset& data, TrialPlan& plan) const {
+  return data.y.given() && plan_mlp_trials(mlp_options(), data, plan);
+}
+
+template <class Base>
+Settlement<typename Base::Scalar> Mlp<Base>::search(Trials<T>& trials) const {
+  return search_mlp(mlp_options(), trials);
+}
+
+template <class Base>
+Record Mlp<Base>::settled_options() const {
+  Record settled = Base::settled_options();
+  const MlpOptions& options = mlp_options();
+  const MlpStructure& shape = structure();
+  const auto& sizes = shape.layer_sizes;
+  const auto hidden_end = shape.code_level > 0 ? sizes.begin() + shape.code_level : sizes.end() - 1;
+  settled.set_vector("hidden_layer_sizes", std::vector<Index>(sizes.begin() + 1, hidden_end));
+  if (shape.layer_activations.empty())
+    settled.set_text("activation", name_of(shape.activation, hidden_activation_names));
+  settled.set_text("output_activation", name_of(shape.output_activation, output_activation_names));
+  settled.set_text("loss", name_of(shape.loss, loss_names));
+  settled.set_text("solver", name_of(choices().solver, solver_names));
+  if (choices().effective_parameters > 0)
+    settled.set_text("alpha", "evidence");
+  else if (!settled.has("alpha"))
+    settled.set_number("alpha", options.alpha.value_or(choices().alpha));
+  if (uses_minibatches(choices().solver)) {
+    settled.set_integer("batch_size", choices().batch_size);
+    settled.set_number("learning_rate_init", choices().learning_rate_init);
+    settled.set_number("dropout", shape.dropout);
+    settled.set_number("input_noise", shape.input_noise);
+  }
+  // Under named layers, "auto" is itself the encoding that leaves ordinary numbers alone.
+  if (!options.hidden_layer_sizes)
+    settled.set_text("encoding", name_of(this->encoder().encoding(), encoding_names));
+  return settled;
+}
+
 // Whoever names the layers expects a row of weights for each column of ordinary numbers.
 template <class Base>
 InputPolicy Mlp<Base>::input_policy() const {
-  const auto& options = static_cast<const MlpOptions&>(this->common_options());
+  const MlpOptions& options = mlp_options();
   InputPolicy policy = supervised_inputs(options);
   policy.prefers_linear = options.hidden_layer_sizes.has_value();
   policy.follows = true;

@@ -16,7 +16,10 @@ Buffer<double> sum_part(const Part& part, const Record& arguments) {
   const MlpState<T> state = MlpState<T>::read(arguments, data.x.cols);
   if (state.structure.code_level > 0) data.y = data.x;
   const Scaling input = Scaling::read(arguments, "input", data.x.cols);
-  const MlpObjective<T> objective(state, input, data, arguments.number("huber_delta"));
+  MlpOptions options;
+  options.huber_delta = arguments.number("huber_delta");
+  options.quantile = arguments.number("quantile");
+  const MlpObjective<T> objective(state, input, data, options);
   const std::string& wanted = arguments.text("wanted");
   return wanted == "gram" ? objective.jacobian_gram(state.parameters.data())
                           : objective.sum_all(state.parameters.data(), wanted == "gradient");
@@ -29,10 +32,11 @@ const RemotePass mlp_pass("mlp", sum_part<T>, dtype_of<T>);
 
 template <class T>
 MlpObjective<T>::MlpObjective(const MlpState<T>& state, const Scaling& input, Dataset data,
-                              double huber_delta, bool validation)
+                              const MlpOptions& options, bool validation)
     : NetworkObjective<T>(state.network, state.parameters.layout, input, state.targets,
                           std::move(data),
-                          {{state.structure.output_activation, state.structure.loss, huber_delta}},
+                          {{state.structure.output_activation, state.structure.loss,
+                            options.huber_delta, options.quantile}},
                           {state.structure.input_noise, state.structure.dropout}, validation),
       state_(state) {}
 
@@ -88,6 +92,7 @@ Record MlpObjective<T>::request(const T* parameters, std::string_view wanted) co
   trial.write(arguments);
   input_.write(arguments, "input");
   arguments.set_number("huber_delta", this->loss_.criterion.huber_delta);
+  arguments.set_number("quantile", this->loss_.criterion.quantile);
   arguments.set_text("wanted", wanted);
   return arguments;
 }

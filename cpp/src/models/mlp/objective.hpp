@@ -10,8 +10,8 @@ template <class T>
 class MlpObjective final : public NetworkObjective<T> {
  public:
   /// Keeps references to `state` and `input`, but does not read the state's own parameter values.
-  MlpObjective(const MlpState<T>& state, const Scaling& input, Dataset data, double huber_delta,
-               bool validation = false);
+  MlpObjective(const MlpState<T>& state, const Scaling& input, Dataset data,
+               const MlpOptions& options, bool validation = false);
 
   Buffer<double> sum_all(const T* parameters, bool with_gradient) const override;
   Buffer<double> jacobian_gram(const T* parameters) const override;

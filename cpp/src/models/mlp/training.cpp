@@ -5,12 +5,13 @@
 
 #include "base/errors.hpp"
 #include "data/balance.hpp"
-#include "data/by_rows.hpp"
 #include "data/classes.hpp"
+#include "data/folding.hpp"
 #include "data/remote.hpp"
+#include "data/wild_targets.hpp"
 #include "models/common/inputs.hpp"
-#include "models/mlp/defaults.hpp"
 #include "models/mlp/objective.hpp"
+#include "models/mlp/plan.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -124,7 +125,11 @@ void follow_targets(const MlpOptions& options, const Dataset& data, Start start,
   bool moves = !resuming || (copies && data.inputs->moved);
   if (regresses) {
     if (resuming && state.seen_targets.empty()) state.seen_targets = RunningMoments(state.targets);
-    moves |= state.seen_targets.add(measure(data.y, data.samples, Missing::refuse, "y"), start);
+    // A loss that resists wild targets needs a scale that does too.
+    const bool robust =
+        state.structure.loss == Loss::huber || state.structure.loss == Loss::quantile;
+    moves |= state.seen_targets.add(
+        robust ? bulk_moments(data) : measure(data.y, data.samples, Missing::refuse, "y"), start);
   }
   require_reachable_targets(state.structure, data);
   const Activation output = state.structure.output_activation;
@@ -139,14 +144,20 @@ void follow_targets(const MlpOptions& options, const Dataset& data, Start start,
     state.targets = scaling;
 }
 
-// Only a full-batch solver is made of sums over all the rows.
-void suit_remote_rows(MlpOptions& options, const Samples& samples) {
-  if (!options.solver) options.solver = options.evidence ? Solver::lm : Solver::lbfgs;
-  if (uses_minibatches(*options.solver))
-    require_local(samples, join("solver='", name_of(*options.solver, solver_names), "'"),
+void require_suited_to_remote_rows(const MlpOptions& options, Solver solver,
+                                   const Samples& samples) {
+  if (uses_minibatches(solver))
+    require_local(samples, join("solver='", name_of(solver, solver_names), "'"),
                   "use a full-batch solver such as 'lbfgs', call partial_fit on each chunk");
   if (options.early_stopping.value_or(false))
     require_local(samples, "early_stopping", "turn it off");
+}
+
+template <class T>
+void apply_temperature(double temperature, MlpState<T>& state) {
+  const View<T> layer = with_biases(state.parameters[state.network.last().weights]);
+  for (Index i = 0; i < layer.rows; ++i)
+    for (Index j = 0; j < layer.cols; ++j) layer(i, j) /= T(temperature);
 }
 
 }  // namespace
@@ -155,29 +166,23 @@ template <class T>
 MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_codes,
                       const MlpState<T>* previous, Report& report) {
   const Scaling& input = data.scaling();
-  require(!options.balance_classes || start != Start::partial,
-          "partial_fit cannot know the class sizes that class_weight='balanced' needs");
-  if (data.samples.remote()) suit_remote_rows(options, data.samples);
-  Hints hints;
-  if (start == Start::fresh && n_codes == 0) hints = audition<T>(options, data);
-  if (start == Start::warm && !options.solver && !options.evidence) {
-    const SolverChoices& earlier = previous->parameters.choices;
-    hints = {earlier.solver, {}, earlier.alpha};
-  }
-  const MlpPlan plan =
-      plan_mlp(options, data, start, n_codes, previous ? &previous->structure : nullptr, hints);
-  // With the solver left open, a generous max_iter is only a limit, and the automatic fit is within
-  // it.
-  if (!options.solver && !options.tol && !options.warm_start &&
-      uses_minibatches(plan.recipe.solver) && options.max_iter >= plan.recipe.max_iter &&
-      !data.validation && !options.early_stopping.value_or(false) && !options.learning_rate)
-    options.max_iter.reset();
+  // Training runs in the weights' own unit, so that their size leaves no trace in the rounding.
+  const double unit = start == Start::partial ? 1 : weight_unit(data.samples);
+  if (unit != 1) data.samples = data.samples.in_units_of(unit);
+  if (options.alpha) *options.alpha /= unit;
+  MlpState<T> state = previous ? *previous : MlpState<T>();
+  state.parameters.choices.alpha /= unit;
+  const EarlierMlp earlier{state.structure, state.parameters.choices};
+  const MlpPlan plan = plan_mlp(options, data, start, n_codes, previous ? &earlier : nullptr);
+  require_suited_to_remote_rows(options, plan.defaults.solver, data.samples);
+  const bool tempers = data.classes.size() > 0 && plan.structure.loss == Loss::log_loss;
+  require(tempers || options.temperature.value_or(1) == 1,
+          "temperature is for a classifier under the log loss");
   require(!previous || (plan.structure.layer_sizes == previous->structure.layer_sizes &&
                         plan.structure.output_activation == previous->structure.output_activation),
           "a fit that goes on from an earlier one needs the same layer sizes and output units");
   require(n_codes == 0 || plan.structure.layer_sizes[plan.structure.code_level] == n_codes,
           "a fit that goes on from an earlier one needs the same n_components");
-  MlpState<T> state = previous ? *previous : MlpState<T>();
   state.structure = plan.structure;
   Layout<T> layout = state.build(options.layer_learning_rates.value_or(std::vector<double>()));
   if (previous)
@@ -186,25 +191,24 @@ MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_cod
     state.parameters = Parameters<T>(std::move(layout), options.random_state);
   follow_targets(options, data, start, previous != nullptr, state);
 
-  if (options.shuffle && uses_minibatches(plan.recipe.solver)) data = ready_to_shuffle(data);
-  if (options.balance_classes) data.samples = balanced<T>(data);
-  const Split split = hold_out(options, start, data, state.parameters.split_seed);
-  Dataset held_out = validation_rows(data, split);
-  if (data.validation && options.balance_classes) held_out.samples = balanced<T>(held_out);
-  data.samples = split.training;
-  const MlpObjective<T> training(state, input, data, options.huber_delta);
-  const MlpObjective<T> validation(state, input, held_out, options.huber_delta,
+  const bool minibatches = uses_minibatches(plan.defaults.solver);
+  const RowUse use{options.shuffle && minibatches, options.early_stopping,
+                   options.validation_fraction, options.balance_classes};
+  const FitRows rows = divide_rows<T>(data, use, start, state.parameters.split_seed);
+  const MlpObjective<T> training(state, input, rows.training, options);
+  const MlpObjective<T> validation(state, input, rows.validation, options,
                                    data.validation != nullptr);
 
-  Task<T> task{training, held_out.samples.size() > 0 ? &validation : nullptr, {}};
+  Task<T> task{training, rows.validates() ? &validation : nullptr, {}};
   task.validation_score = [&](const T* values) { return validation.score(values); };
   if (!previous)
     task.initialise = [&](Parameters<T>& p) {
       state.network.initialise(p.data(), p.random, options.init_range);
-      if (!options.init_range && !uses_minibatches(plan.recipe.solver))
-        spread_out(state.network, p);
+      if (!options.init_range && !minibatches) spread_out(state.network, p);
     };
-  minimise(task, options, plan.recipe, start, state.parameters, report);
+  minimise(task, options, plan.defaults, start, state.parameters, report);
+  state.parameters.choices.alpha *= unit;
+  if (options.temperature && start == Start::fresh) apply_temperature(*options.temperature, state);
   return state;
 }
 

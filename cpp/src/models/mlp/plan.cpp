@@ -1,4 +1,4 @@
-#include "models/mlp/defaults.hpp"
+#include "models/mlp/plan.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -25,6 +25,7 @@ Index plan_outputs(const MlpOptions& options, const Dataset& data, MlpStructure&
       options.loss.value_or(classifies && gives_chances ? Loss::log_loss : Loss::squared_error);
   require(output != Activation::softmax || exclusive,
           "output_activation='softmax' needs classes that exclude each other");
+  require(loss != Loss::quantile || !classifies, "loss='quantile' is for regression");
   require(output != Activation::exp || !classifies, "output_activation='exp' is for regression");
   require_defined(loss, output);
   structure.output_activation = output;
@@ -59,22 +60,28 @@ std::vector<Index> hidden_sizes(Solver solver, double rows, Index inputs, Index 
 
 // Small tables get enough steps, and large ones enough passes. Weights make no pass longer, so
 // these are plain rows.
-void plan_minibatches(const MlpStructure& structure, double rows, bool classifies, Recipe& recipe) {
+void plan_minibatches(const MlpStructure& structure, double rows, bool classifies,
+                      SolverDefaults& defaults) {
   const std::vector<Index>& sizes = structure.layer_sizes;
-  recipe.batch_size = rows < 4000 ? 32 : rows < 12000 ? 64 : rows < 50000 ? 128 : 256;
-  const double batches = std::ceil(rows / double(recipe.batch_size));
+  defaults.batch_size = rows < 4000 ? 32 : rows < 12000 ? 64 : rows < 50000 ? 128 : 256;
+  const double batches = std::ceil(rows / double(defaults.batch_size));
   const double steps = classifies ? 1200 : 3000;
   const double passes = std::clamp(40 * std::sqrt(2e4 / rows), 5.0, 50.0);
-  recipe.max_iter = Index(std::clamp(steps / batches, passes, 1000.0));
+  defaults.max_iter = Index(std::clamp(steps / batches, passes, 1000.0));
   const double widest = double(*std::max_element(sizes.begin(), sizes.end() - 1));
-  recipe.peak_learning_rate =
-      (recipe.solver == Solver::sgd ? 0.03 : 0.01) * std::min(1.0, std::pow(128 / widest, 0.75));
+  defaults.peak_learning_rate =
+      (defaults.solver == Solver::sgd ? 0.03 : 0.01) * std::min(1.0, std::pow(128 / widest, 0.75));
 }
 
-// Jitter of half the spacing between rows smooths a boundary without hiding its shape; it fades as
-// rows become plentiful.
-double jitter(double rows, Index inputs) {
-  return 0.5 * std::pow(rows, -1 / double(inputs)) * std::min(1.0, std::sqrt(2000 / rows));
+// Too few rows for trials can still show a smooth surface, to the evidence.
+bool suits_evidence(const MlpOptions& options, const MlpStructure& structure, const Dataset& data) {
+  const bool minibatch_options = options.batch_size || options.learning_rate ||
+                                 options.learning_rate_init || options.dropout ||
+                                 options.input_noise || options.layer_learning_rates;
+  const double rows = data.samples.count();
+  return data.classes.size() == 0 && structure.loss == Loss::squared_error && !options.alpha &&
+         !options.warm_start && !options.hidden_layer_sizes && !minibatch_options && rows >= 20 &&
+         rows < 50 && double(3 * (data.x.cols + data.y.cols + 1)) <= rows * double(data.y.cols);
 }
 
 }  // namespace
@@ -86,54 +93,58 @@ double count_weights(const std::vector<Index>& sizes) {
 }
 
 MlpPlan plan_mlp(const MlpOptions& options, const Dataset& data, Start start, Index n_codes,
-                 const MlpStructure* fitted, const Hints& hints) {
+                 const EarlierMlp* earlier) {
   MlpPlan plan;
   MlpStructure& structure = plan.structure;
-  Recipe& recipe = plan.recipe;
+  SolverDefaults& defaults = plan.defaults;
+  const MlpStructure* fitted = earlier ? &earlier->structure : nullptr;
   const Index inputs = data.x.cols, outputs = plan_outputs(options, data, structure);
   const bool classifies = data.classes.size() > 0, streaming = start == Start::partial;
+  const bool keeps_solver = start == Start::warm && !options.solver && !options.evidence;
   // A stream's length is unknown, and its first call says nothing of it.
   const double rows = streaming ? 2000 : data.samples.count();
-  recipe.solver = solver_for(options, start,
-                             hints.solver.value_or(options.evidence ? Solver::lm : Solver::adam));
-  const bool minibatches = uses_minibatches(recipe.solver);
+  const bool evidence =
+      options.evidence || (!earlier && n_codes == 0 && suits_evidence(options, structure, data));
+  // Only a full-batch solver is made of sums over all the rows, wherever they lie.
+  defaults.solver = solver_for(options, start,
+                               keeps_solver            ? earlier->choices.solver
+                               : evidence              ? Solver::lm
+                               : data.samples.remote() ? Solver::lbfgs
+                                                       : Solver::adam);
+  const bool minibatches = uses_minibatches(defaults.solver);
 
   structure.layer_sizes = fitted && !options.hidden_layer_sizes
                               ? fitted->layer_sizes
                               : layer_sizes(inputs,
                                             options.hidden_layer_sizes.value_or(hidden_sizes(
-                                                recipe.solver, rows, inputs, outputs, n_codes)),
+                                                defaults.solver, rows, inputs, outputs, n_codes)),
                                             n_codes, outputs);
   structure.code_level = n_codes > 0 ? length(structure.layer_sizes) / 2 : 0;
   structure.activation = options.activation.value_or(fitted        ? fitted->activation
                                                      : minibatches ? Activation::relu
                                                                    : Activation::tanh);
   structure.layer_activations = activations_by_layer(options, structure, fitted);
-
-  // Whoever names a solver gets just that solver, with no noise added.
-  const bool adds_noise = classifies && minibatches && !streaming && !options.solver;
-  structure.input_noise =
-      options.input_noise.value_or(adds_noise && options.standardize ? jitter(rows, inputs) : 0);
-  structure.dropout = options.dropout.value_or(adds_noise && !options.hidden_layer_sizes ? 0.1 : 0);
+  structure.input_noise = options.input_noise.value_or(0);
+  structure.dropout = options.dropout.value_or(0);
   require(minibatches || (structure.input_noise == 0 && structure.dropout == 0 &&
                           !options.layer_learning_rates),
           "input_noise, dropout and layer_learning_rates need solver 'sgd' or 'adam'; got '",
-          name_of(recipe.solver, solver_names), "'");
+          name_of(defaults.solver, solver_names), "'");
 
   if (minibatches) {
-    plan_minibatches(structure, streaming ? rows : double(data.samples.size()), classifies, recipe);
-    // As a prior on the weights, decay grows with the noise and with the inputs it could be blamed
-    // on.
-    const double batch = std::min(double(options.batch_size.value_or(recipe.batch_size)), rows);
-    if (hints.noise) recipe.alpha = std::min(1.0, 4 * *hints.noise * double(inputs) * batch / rows);
-    if (adds_noise && rows >= 50) recipe.alpha = 0.5 * batch / rows;
+    plan_minibatches(structure, streaming ? rows : double(data.samples.size()), classifies,
+                     defaults);
+    // A few dozen rows are easily learnt by heart; a truth table should be.
+    const double batch = std::min(double(options.batch_size.value_or(defaults.batch_size)), rows);
+    if (rows >= 20 && rows < 50 && n_codes == 0 && !options.solver)
+      defaults.alpha = 0.1 * batch / rows;
   } else {
-    recipe.max_iter = recipe.solver == Solver::lm ? 200 : 1000;
-    recipe.evidence = recipe.solver == Solver::lm && !classifies && rows >= 20 &&
-                      count_weights(structure.layer_sizes) <= 2000;
-    if (recipe.evidence || options.evidence) recipe.alpha = 1e-2;
+    defaults.max_iter = defaults.solver == Solver::lm ? 200 : 1000;
+    defaults.evidence = defaults.solver == Solver::lm && !classifies && rows >= 20 &&
+                        count_weights(structure.layer_sizes) <= 2000;
+    if (defaults.evidence || options.evidence) defaults.alpha = 1e-2;
   }
-  recipe.alpha = hints.alpha.value_or(recipe.alpha);
+  if (keeps_solver) defaults.alpha = earlier->choices.alpha;
   return plan;
 }
 
