@@ -1,7 +1,8 @@
 """Test error with no arguments on raw tables, beside scikit-learn's models on scaled ones.
 
 The error is the share of wrong labels, or the RMSE over the spread of the test targets. On the
-borehole function it is the plain RMSE against the true values at fresh points.
+borehole function it is the plain RMSE against the true values at fresh points. `--messy` runs the
+business tables beside boosted trees instead.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+import messy
 import real_data
 from ncfast.bench.options import positive
 from ncfast.bench.problems import error_rate
@@ -26,6 +28,9 @@ from ncfast.bench.workload import estimator
 
 CLASSIFICATION = ["letter", "vowel", "sonar", "lvq_pak"]
 TABLES = [*CLASSIFICATION, "concrete", "airfoil", "kin8nm", "california_housing"]
+
+MESSY_FAMILIES = ["MLP", "RBF", "Committee", "Boosting", "MixtureOfExperts", "KernelFisher"]
+MESSY_GOALS = [1.02, 0.99, 1.1, 0.125]
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Family:
     borehole_rows: int
     borehole_noise: float
     borehole_rmse: float
-    mean_ratio: float = 0.9
+    mean_ratio: float
 
 
 FAMILIES = {
@@ -51,6 +56,7 @@ FAMILIES = {
         borehole_rows=500,
         borehole_noise=0,
         borehole_rmse=0.15,
+        mean_ratio=0.77,
     ),
     "RBF": Family(
         SVC,
@@ -60,6 +66,7 @@ FAMILIES = {
         borehole_rows=200,
         borehole_noise=1,
         borehole_rmse=1.7,
+        mean_ratio=0.84,
     ),
 }
 
@@ -125,17 +132,33 @@ def report(family, options):
         show_goal("time ratio", seconds.sum() / peer_seconds.sum(), goals.time_ratio)
 
 
+def report_messy(options):
+    """Print a family's losses on the business tables, or its intervals' coverage."""
+    family, tables = options.family or "MLP", options.tables or messy.TABLES
+    if options.intervals:
+        return messy.report_coverage(family, tables, options.folder, options.seeds or 10)
+    with_peers = options.only != "ncfast"
+    found = messy.report_losses(family, tables, options.folder, options.seeds or 1, with_peers)
+    for (name, value), limit in zip(found.items(), MESSY_GOALS, strict=False):
+        show_goal(name, value, limit)
+
+
 def main():
     """Run the chosen families on the chosen tables."""
     parser, tables = argparse.ArgumentParser(description=__doc__), [*TABLES, "borehole"]
     parser.add_argument("folder", help="the folder of .npz data sets")
-    parser.add_argument("--family", type=str.upper, choices=FAMILIES)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--family", choices=MESSY_FAMILIES, help="on clean tables, MLP or RBF")
+    parser.add_argument("--messy", action="store_true", help="the tables in FOLDER/tables")
+    parser.add_argument("--intervals", action="store_true", help="with --messy: 90%% coverage")
+    parser.add_argument("--tables", nargs="+", choices=[*tables, *messy.TABLES])
     parser.add_argument("--only", choices=["ncfast", "peers"], help="run one side alone")
     parser.add_argument("--seeds", type=positive, help="default: 3, and 5 for borehole")
     parser.add_argument("--threads", type=positive, help="ncfast's threads (default: all)")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
+    if options.messy:
+        return report_messy(options)
+    options.tables = options.tables or tables
     for family in [options.family] if options.family else FAMILIES:
         report(family, options)
 

@@ -27,6 +27,8 @@ auto bind_experts(py::module_& module) {
              return record;
            })
       .def("n_experts", &M::n_experts)
+      .def("responsibilities", &M::responsibilities, ReleaseGil())
+      .def("bic", &M::bic, ReleaseGil())
       .def("expert_weights", &M::expert_weights)
       .def("gate_weights", &M::gate_weights)
       .def("gate", &M::gate, ReleaseGil())
@@ -37,8 +39,9 @@ template <class T>
 void bind(py::module_& module) {
   bind_ensemble<CommitteeClassifier<T>, Classifier<T>>(module);
   bind_ensemble<CommitteeRegressor<T>, Regressor<T>>(module);
-  bind_ensemble<BoostingClassifier<T>, Classifier<T>>(module).def(
-      "staged_winners", &BoostingClassifier<T>::staged_winners, ReleaseGil());
+  bind_ensemble<BoostingClassifier<T>, Classifier<T>>(module)
+      .def("staged_winners", &BoostingClassifier<T>::staged_winners, ReleaseGil())
+      .def("temperature", &BoostingClassifier<T>::temperature);
   bind_ensemble<BoostingRegressor<T>, Regressor<T>>(module).def(
       "staged_predict", &BoostingRegressor<T>::staged_predict, ReleaseGil());
   bind_experts<MixtureOfExpertsClassifier<T>, Classifier<T>>(module);

@@ -5,7 +5,7 @@
 #include <ncfast/committee.hpp>
 #include <ncfast/mlp.hpp>
 
-#include "models/ensemble/experts_objective.hpp"
+#include "models/experts/objective.hpp"
 
 namespace ncfast {
 namespace {

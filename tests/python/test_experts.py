@@ -185,3 +185,35 @@ def test_plots_show_the_model_and_keep_text():
     texts = [text.get_text() for text in ax.get_legend().get_texts()]
     assert texts == ["expert 0", "expert 1", r"\$same\$", "_other"]
     plt.close("all")
+
+
+def _two_lines(rows, noise):
+    rng = np.random.default_rng(0)
+    X, upper = rng.uniform(-1, 1, (rows, 1)), rng.random(rows) < 0.5
+    return X, np.where(upper, 2 + X[:, 0], -X[:, 0] - 2) + rng.normal(0, noise, rows), upper
+
+
+def test_the_noise_of_quiet_experts_is_found():
+    X, y, _ = _two_lines(300, 0.001)
+    model = MixtureOfExpertsRegressor(2, random_state=0).fit(X, y)
+    assert_allclose(model.noise_, 0.001, rtol=0.3)
+
+
+def test_bic_chooses_the_number_and_responsibilities_name_the_expert():
+    X, y, upper = _two_lines(400, 0.1)
+    model = MixtureOfExpertsRegressor(range(1, 5), random_state=0).fit(X, y)
+    assert model.n_experts_ == 2
+    free = 2 * (2 + 1) + 2  # Two lines with their noise, and one for the gate.
+    assert model.bic(X, y) == pytest.approx(-2 * model.log_density(X, y).sum() + free * np.log(400))
+    joint = model.gate(X) * norm.pdf(y[:, None], model.expert_predictions(X), model.noise_)
+    assert_allclose(model.responsibilities(X, y), joint / joint.sum(axis=1)[:, None], atol=1e-9)
+    assert np.mean(model.responsibilities(X, y).argmax(axis=1) == upper) in (0, 1)
+
+
+def test_spare_experts_do_not_narrow_the_quantiles():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(2400, 30))
+    y = X[:, 0] - X[:, 1] + rng.normal(size=2400)
+    model = MixtureOfExpertsRegressor(4, random_state=0).fit(X[:400], y[:400])
+    low, high = model.predict_quantiles(X[400:], [0.1, 0.9]).T
+    assert np.mean((low < y[400:]) & (y[400:] < high)) == pytest.approx(0.8, abs=0.08)

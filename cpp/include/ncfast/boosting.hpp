@@ -30,23 +30,37 @@ enum class BoostingLoss {
   exponential  ///< 1 - exp(-r)
 };
 
+struct BoostingClassifierOptions : BoostingOptions {
+  BoostingClassifierOptions(BoostingOptions shared = {}) : BoostingOptions(std::move(shared)) {}
+
+  /// Probabilities are the softmax of the shares of the vote over this. Left empty it is fitted to
+  /// held-out rows or, in a fit without trials, the probabilities are the shares themselves.
+  Auto<double> temperature;
+
+  void describe(Fields& fields);
+};
+
 struct BoostingRegressorOptions : BoostingOptions {
   BoostingLoss loss = BoostingLoss::linear;
 
   void describe(Fields& fields);
 };
 
-/// Multi-class AdaBoost (SAMME). Probabilities are shares of the weighted vote, and
-/// `member_errors` are error rates under each round's weights.
+/// Multi-class AdaBoost (SAMME). `member_errors` are error rates under each round's weights.
 template <class T>
-class BoostingClassifier
-    : public WithOptions<BoostingClassifier<T>, Ensemble<Classifier<T>>, BoostingOptions> {
+class BoostingClassifier : public WithOptions<BoostingClassifier<T>, Ensemble<Classifier<T>>,
+                                              BoostingClassifierOptions> {
  public:
   static constexpr std::string_view kind_name = "BoostingClassifier";
   using BoostingClassifier::WithOptions::WithOptions;
 
+  /// As it was used; empty if the probabilities are the shares of the vote.
+  std::optional<double> temperature() const;
   /// (members, rows): row m holds the codes of the classes that the first m + 1 members vote for.
   Array<int> staged_winners(const Table& x) const;
+
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
 
  protected:
   void train(const Dataset& data, Start start) override;
@@ -68,6 +82,9 @@ class BoostingRegressor
 
   /// (members, rows * targets): row m holds the predictions of the first m + 1 members.
   Array<T> staged_predict(const Table& x) const;
+
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
 
  protected:
   void train(const Dataset& data, Start start) override;

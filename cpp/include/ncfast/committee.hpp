@@ -34,6 +34,9 @@ class CommitteeClassifier
   static constexpr std::string_view kind_name = "CommitteeClassifier";
   using CommitteeClassifier::WithOptions::WithOptions;
 
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
+
  protected:
   void train(const Dataset& data, Start start) override;
   std::vector<std::shared_ptr<const Model>> prototypes() const override {
@@ -49,6 +52,9 @@ class CommitteeRegressor
  public:
   static constexpr std::string_view kind_name = "CommitteeRegressor";
   using CommitteeRegressor::WithOptions::WithOptions;
+
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
 
  protected:
   void train(const Dataset& data, Start start) override;

@@ -13,6 +13,8 @@ namespace ncfast {
 /// small linear experts and gates, and else L-BFGS or, for large jobs, Adam.
 struct ExpertsOptions : GradientOptions {
   Index n_experts = 4;
+  /// Unless empty, each of these numbers of experts is fitted, and the lowest BIC wins.
+  std::vector<Index> candidate_experts;
   /// Units in each hidden layer. Empty: linear.
   std::vector<Index> expert_hidden_sizes, gate_hidden_sizes;
   Activation activation = Activation::tanh;
@@ -25,7 +27,7 @@ struct ExpertsOptions : GradientOptions {
 struct ExpertsRegressorOptions : ExpertsOptions {
   /// Each expert's noise is estimated as if it had one more row, with this error in scaled units.
   /// That keeps an expert from collapsing onto a few rows.
-  double noise_prior = 0.1;
+  Auto<double> noise_prior;
 
   void describe(Fields& fields);
 };
@@ -50,12 +52,20 @@ class Experts : public Base {
   /// (rows, experts * outputs): each expert's means or class probabilities.
   Array<T> expert_predictions(const Table& x) const;
 
+  /// (rows, experts): the probability that each expert gave a row its target or label `y`.
+  Array<T> responsibilities(const Table& x, const Table& y) const;
+  /// Schwarz's criterion on these rows; lower is better.
+  double bic(const Table& x, const Table& y, const Table& sample_weight = {}) const;
+
   /// (experts * outputs, n_inputs + 1), with the biases last. Empty unless the experts are linear.
   Array<double> expert_weights() const;
   /// (experts, n_inputs + 1), likewise. Empty unless the gate is linear.
   Array<double> gate_weights() const;
 
   InputPolicy input_policy() const override;
+  Record settled_options() const override;
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
   double work_per_row() const override;
   /// A classifier's scores are its log-probabilities; for two classes, the log-odds of the second.
   Index output_size(Output output) const override;
@@ -64,11 +74,14 @@ class Experts : public Base {
 
  protected:
   const ExpertsState<T>& state() const;
-  void train_experts(const ExpertsOptions& options, double noise_prior, const Dataset& data);
+  void train_experts(const ExpertsOptions& options, Auto<double> noise_prior, const Dataset& data);
   void write_state(Record& record) const override;
   void read_state(const Record& record) override;
 
  private:
+  /// With encoded inputs, and codes for labels.
+  Dataset labelled(const Table& x, const Table& y, const Table& sample_weight) const;
+
   std::shared_ptr<const ExpertsState<T>> state_;
 };
 
@@ -97,7 +110,11 @@ class MixtureOfExpertsRegressor
   /// (experts, targets): standard deviations.
   Array<double> noise() const;
   /// (rows): log p(y | x). Throws unless `y` is (rows, targets) and finite.
-  Array<T> log_density(const Table& x, const Table& y) const;
+  Array<T> log_density(const Table& x, const Table& y) const {
+    return log_density_encoded(this->encoded(x), y);
+  }
+  /// The same for the columns of `encode(x)`.
+  Array<T> log_density_encoded(const Table& x, const Table& y) const;
   /// (rows, levels * targets): quantiles of each target alone. Throws unless 0 < level < 1.
   Array<T> predict_quantiles(const Table& x, const std::vector<double>& levels) const;
   /// (rows, n_samples * targets): draws from p(y | x). Throws unless `n_samples` is positive.

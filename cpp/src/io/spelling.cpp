@@ -17,6 +17,12 @@ std::string spell(const Value& value, int digits) {
     std::snprintf(text, sizeof text, "%.*g", digits, *real);
     return text;
   }
+  if (const auto* models = std::get_if<std::vector<Record>>(&value)) {
+    std::string kinds;
+    for (const Record& model : *models)
+      kinds += join(kinds.empty() ? "" : " and ", model.has("kind") ? model.text("kind") : "...");
+    return kinds;
+  }
   const auto* tensor = std::get_if<Tensor>(&value);
   if (!tensor) return std::holds_alternative<std::monostate>(value) ? "None" : "...";
   const Index size = length(tensor->bytes) / element_bytes(tensor->dtype);

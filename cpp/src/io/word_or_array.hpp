@@ -24,4 +24,17 @@ void describe_word_or_array(Fields& fields, std::string_view option, Word& word,
   if (change) given = {};
 }
 
+/// Describes an option that is one count, or else a list of them to choose from.
+inline void describe_count_or_candidates(Fields& fields, std::string_view option, Index& count,
+                                         std::vector<Index>& candidates, Bounds bounds) {
+  const Value* change = fields.change(option);
+  if (change ? std::holds_alternative<Tensor>(*change) : !candidates.empty()) {
+    fields.plain(option, candidates, bounds);
+    require(!candidates.empty(), option, " must not be an empty sequence");
+    return;
+  }
+  fields.plain(option, count, bounds);
+  if (change) candidates.clear();
+}
+
 }  // namespace ncfast

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from ncfast import _core
-from ncfast._base.declare import as_parameter, fitted, option
+from ncfast._base.declare import fitted, option
 from ncfast._base.estimator import Estimator
 from ncfast._base.sklearn import (
     ClassNamePrefixFeaturesOutMixin,
@@ -91,9 +91,10 @@ class Tabular(Estimator[Core]):
     def settled_params_(self) -> dict[str, Any]:
         """The parameters as the fit settled them. With these, it is repeated without trials."""
         core = self._fitted_core()
-        seed = {"random_state": core.settings()["random_state"]}
-        settled = {name: as_parameter(it) for name, it in (seed | core.settled_options()).items()}
-        return {name: settled.get(name, it) for name, it in self.get_params(deep=False).items()}
+        settled = core.settled_options()
+        found = self._parameters_from(core.settings() | settled, {})
+        names = {"random_state", *settled} & found.keys()
+        return self.get_params(deep=False) | {name: found[name] for name in names}
 
     def summary(self) -> str:
         """A few lines on the columns, what was chosen and why, and why training stopped."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+from scipy.special import softmax
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
@@ -52,13 +53,16 @@ class BoostingClassifier(
         As for an iterative fit, with one member as a pass.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator. `standardize=False` also turns it off in the members.
+    temperature : float or "auto"
+        Probabilities are the softmax of the shares of the vote over this. "auto" fits it to
+        held-out rows; in a fit that makes no trials, they are the shares themselves.
 
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
     estimators_ : list of fitted estimators
     estimator_weights_, estimator_errors_ : ndarray of shape (members,)
-        Each member's say, and its error under the weights that it was trained with.
+        Each member's weight, and its error under the weights that it was trained with.
     loss_curve_ : list of float
         The exponential loss after each round, which starts from 1.
     stop_reason_ : str
@@ -66,6 +70,8 @@ class BoostingClassifier(
         guessing; "learning_rate" at one that would raise the loss; "max_time" or "callback".
     n_iter_, converged_
     """
+
+    temperature: float | str = option()
 
     def decision_function(self, X: Data) -> Array:
         """The vote for each class, (rows, classes); for two, (rows,) in favour of the second."""
@@ -77,6 +83,11 @@ class BoostingClassifier(
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """Yield what `predict_proba` would give for `X` with the first 1, 2, ... members."""
+        temperature = self._fitted_core().temperature()
+        for shares in self._staged_shares(X):
+            yield shares if temperature is None else softmax(shares / temperature, axis=1)
+
+    def _staged_shares(self, X: Data) -> Iterator[Array]:
         core, table = self._core_for(X), self._table(X)
         rows = np.arange(table.shape[0])
         votes, total = np.zeros((len(rows), len(self.classes_))), 0.0
@@ -89,7 +100,7 @@ class BoostingClassifier(
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """Yield what `decision_function` would give for `X` with the first 1, 2, ... members."""
-        for shares in self.staged_predict_proba(X):
+        for shares in self._staged_shares(X):
             classes = shares.shape[1]
             scores = (classes * shares - 1) / (classes - 1)
             yield scores[:, 1] - scores[:, 0] if classes == 2 else scores

@@ -1,9 +1,10 @@
 """Mixtures of experts."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from ncfast import _core
 from ncfast._base.declare import fitted, option
@@ -17,6 +18,7 @@ from ncfast._base.supervised import (
 from ncfast._base.tabular import Tabular, by_output, lazy_for_dask
 from ncfast._input.arguments import as_count
 from ncfast._input.arrays import Array, Data, as_numbers, as_targets
+from ncfast._input.labels import LabelCoder, as_labels
 
 AnyCore: TypeAlias = "_core._Experts"
 ClassifierCore: TypeAlias = "_core.MixtureOfExpertsClassifier"
@@ -33,11 +35,12 @@ def _linear(weights: Array, core: AnyCore) -> Array:
 
 
 class _Experts(GradientEstimator[Core], Tabular[Core]):
-    n_experts: int = option(kw_only=False)
+    n_experts: int | Sequence[int] = option(kw_only=False)
     expert_hidden_sizes: Sequence[int] | int = option()
     gate_hidden_sizes: Sequence[int] | int = option()
     activation: str = option()
 
+    n_experts_ = fitted[AnyCore, int](lambda core: core.n_experts())
     coef_ = fitted[AnyCore, Array](lambda core: _linear(core.expert_weights(), core)[..., :-1])
     intercept_ = fitted[AnyCore, Array](lambda core: _linear(core.expert_weights(), core)[..., -1])
     gate_coef_ = fitted[AnyCore, Array](lambda core: _linear(core.gate_weights(), core)[:, :-1])
@@ -57,6 +60,23 @@ class _Experts(GradientEstimator[Core], Tabular[Core]):
         """
         core = self._core_for(X)
         return by_output(core.expert_predictions(self._table(X)), core.n_experts())
+
+    def responsibilities(self, X: Data, y: Data) -> Array:
+        """The probability that each expert gave each row of `X` its `y`, as (rows, experts)."""
+        return self._core_for(X).responsibilities(self._table(X), self._targets(y))
+
+    def bic(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The Bayesian information criterion on these rows; lower is better."""
+        core = self._core_for(X)
+        table, weights = self._weighted_table(X, sample_weight)
+        return core.bic(table, self._targets(y), weights)
+
+    def _targets(self, y: Data) -> Array:
+        if not is_classifier(self):
+            return as_targets(y)
+        return LabelCoder.of_model(cast(ClassifierCore, self._fitted_core())).encode(
+            as_labels(y, "y"), "y"
+        )
 
     def _settings(self, dtype: str) -> dict[str, Any]:
         solvers = ("auto", "em", "sgd", "adam", "rprop", "steepest", "cg", "scg", "lbfgs")
@@ -81,7 +101,8 @@ class MixtureOfExpertsClassifier(
 
     Parameters
     ----------
-    n_experts : int
+    n_experts : int or sequence of int
+        Given several, such as `range(1, 6)`, the number with the lowest BIC is kept.
     expert_hidden_sizes, gate_hidden_sizes : sequence of int
         Units in each hidden layer; `()` is linear.
     activation : {"tanh", "relu", "logistic", "identity", "gaussian"}
@@ -125,7 +146,7 @@ class MixtureOfExpertsRegressor(
 
     Parameters
     ----------
-    noise_prior : float
+    noise_prior : float or "auto"
         Each expert's noise is estimated as if it had one more row with this error, in standard
         deviations of the target. That keeps an expert from collapsing onto a few rows.
 
@@ -141,7 +162,7 @@ class MixtureOfExpertsRegressor(
     The other parameters and attributes are those of `MixtureOfExpertsClassifier`.
     """
 
-    noise_prior: float = option()
+    noise_prior: float | str = option()
 
     noise_ = fitted[RegressorCore, Array](
         lambda core: by_output(core.noise().reshape(1, -1), core.n_experts())[0]

@@ -11,6 +11,10 @@ from ncfast.plot.networks import decision_regions as decision_regions
 from ncfast.plot.networks import training_curve as training_curve
 from ncfast.plot.layers import weights as weights
 
+# Assessment
+from ncfast.plot.assessment import calibration as calibration
+from ncfast.plot.assessment import importances as importances
+
 # Sequences
 from ncfast.plot.narx import forecast as forecast
 

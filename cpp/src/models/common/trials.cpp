@@ -112,6 +112,19 @@ const typename Trials<T>::Encoded& Trials<T>::encoded(const Record& changes) con
 }
 
 template <class T>
+Dataset Trials<T>::held_out_of(Index fold, const Record& changes) const {
+  Dataset rows = held_out_;
+  rows.x = encoded(changes).held_out;
+  rows.samples = splits_[fold].validation;
+  return rows;
+}
+
+template <class T>
+Dataset Trials<T>::encoded_data() const {
+  return prepare_inputs(raw_, input_options_, model_.input_policy(), Start::fresh, nullptr);
+}
+
+template <class T>
 std::optional<double> Trials<T>::time_left() const {
   const IterativeOptions* options = const_cast<RowModel<T>&>(model_).iterative_options();
   if (!options || !options->max_time) return {};

@@ -58,6 +58,11 @@ class Trials {
   const Dataset& all() const { return raw_; }
   /// The held-out rows of all folds, with raw inputs.
   const Dataset& held_out() const { return held_out_; }
+  /// Those of one fold, encoded as for a trial with these `changes`.
+  Dataset held_out_of(Index fold, const Record& changes) const;
+  /// `all()`, with the columns of the model's own encoding.
+  Dataset encoded_data() const;
+  const CommonOptions& input_options() const { return input_options_; }
   const HeldOutLoss& loss() const { return plan_.loss; }
   double constant_loss() const { return constant_loss_; }
   /// Whether `max_time` leaves no room for more. `run` does not ask.

@@ -8,7 +8,8 @@
 #include "data/classes.hpp"
 #include "io/fields.hpp"
 #include "models/common/answers.hpp"
-#include "models/ensemble/members.hpp"
+#include "models/common/temperature.hpp"
+#include "models/ensemble/search.hpp"
 #include "train/trainer.hpp"
 
 namespace ncfast {
@@ -20,6 +21,9 @@ MlpOptions weak_network(const Dataset& data) {
   options.solver = Solver::adam;
   options.learning_rate = Schedule::cosine;
   options.learning_rate_init = 0.02;
+  options.encoding = Encoding::robust;
+  options.dropout = options.input_noise = 0;
+  options.temperature = 1;  // Only its votes count.
   // A classifier that learns every row of a small table would end the boosting at once.
   const double rows_seen = data.classes.size() > 0 ? 600 : 1e5;
   options.max_iter = Index(std::clamp(rows_seen / double(data.samples.size()), 5.0, 50.0));
@@ -160,6 +164,11 @@ Members<T> boost(const BoostingOptions& options, BoostingLoss loss, const Model&
   return members;
 }
 
+template <class Default>
+Prototypes boosting_prototypes(const BoostingOptions& options, const Dataset& data) {
+  return {options.estimator ? options.estimator : std::make_shared<Default>(weak_network(data))};
+}
+
 }  // namespace
 
 void BoostingOptions::describe(Fields& fields) {
@@ -170,6 +179,11 @@ void BoostingOptions::describe(Fields& fields) {
   fields.plain("resample", resample);
 }
 
+void BoostingClassifierOptions::describe(Fields& fields) {
+  BoostingOptions::describe(fields);
+  fields.automatic("temperature", temperature, at_least(1e-6).at_most(1e6));
+}
+
 void BoostingRegressorOptions::describe(Fields& fields) {
   BoostingOptions::describe(fields);
   fields.plain("loss", loss, Names{"linear", "square", "exponential"});
@@ -177,8 +191,15 @@ void BoostingRegressorOptions::describe(Fields& fields) {
 
 template <class T>
 void BoostingClassifier<T>::train(const Dataset& data, Start) {
-  this->adopt(boost<T>(this->options, BoostingLoss::linear, MlpClassifier<T>(weak_network(data)),
-                       data, this->report_));
+  Members<T> members = boost<T>(this->options, BoostingLoss::linear,
+                                MlpClassifier<T>(weak_network(data)), data, this->report_);
+  members.temperature = this->options.temperature;
+  this->adopt(std::move(members));
+}
+
+template <class T>
+std::optional<double> BoostingClassifier<T>::temperature() const {
+  return this->members().temperature;
 }
 
 template <class T>
@@ -224,6 +245,41 @@ Array<T> BoostingRegressor<T>::staged_predict(const Table& raw) const {
       }
   });
   return stages;
+}
+
+template <class T>
+bool BoostingClassifier<T>::plan_trials(const Dataset& data, TrialPlan& plan) const {
+  return plan_member_trials<T>(boosting_prototypes<MlpClassifier<T>>(this->options, data), data,
+                               plan);
+}
+
+template <class T>
+bool BoostingRegressor<T>::plan_trials(const Dataset& data, TrialPlan& plan) const {
+  return plan_member_trials<T>(boosting_prototypes<MlpRegressor<T>>(this->options, data), data,
+                               plan);
+}
+
+template <class T>
+Settlement<T> BoostingClassifier<T>::search(Trials<T>& trials) const {
+  constexpr double first_temperature = 0.25;
+  const auto& options = this->options;
+  Record settled =
+      settle_members(options, boosting_prototypes<MlpClassifier<T>>(options, trials.all()), trials);
+  Record changes = with_members_encoding(settled);
+  if (options.temperature) return {trials.run(changes), std::move(settled)};
+  changes.set_number("temperature", first_temperature);
+  Trial<T>& trial = trials.run(changes);
+  settled.set_number("temperature",
+                     first_temperature * fit_temperature(trial.answers.view(), trials.held_out()));
+  trials.score(trial);
+  return {trial, std::move(settled)};
+}
+
+template <class T>
+Settlement<T> BoostingRegressor<T>::search(Trials<T>& trials) const {
+  Record settled = settle_members(
+      this->options, boosting_prototypes<MlpRegressor<T>>(this->options, trials.all()), trials);
+  return {trials.run(with_members_encoding(settled)), std::move(settled)};
 }
 
 template class BoostingClassifier<float>;

@@ -9,7 +9,7 @@
 #include "data/split.hpp"
 #include "io/fields.hpp"
 #include "kernels/product.hpp"
-#include "models/ensemble/members.hpp"
+#include "models/ensemble/search.hpp"
 #include "train/trainer.hpp"
 
 namespace ncfast {
@@ -182,6 +182,25 @@ Members<T> train_committee(const CommitteeOptions& options, const Model& fallbac
   return members;
 }
 
+template <class Default>
+Prototypes committee_prototypes(const CommitteeOptions& options) {
+  return options.estimator.empty() ? Prototypes{std::make_shared<Default>()} : options.estimator;
+}
+
+// A few members show nearly all that averaging gains, so the committee's own trial has no more.
+template <class T>
+Settlement<T> search_committee(const CommitteeOptions& options, const Prototypes& prototypes,
+                               Trials<T>& trials) {
+  constexpr Index trial_members = 3;
+  Record settled = settle_members(options, prototypes, trials);
+  Record changes = with_members_encoding(settled);
+  changes.set_integer(
+      "n_estimators",
+      std::max(length(prototypes),
+               std::min(trial_members, options.n_estimators.value_or(trial_members))));
+  return {trials.run(changes), std::move(settled)};
+}
+
 }  // namespace
 
 void CommitteeOptions::describe(Fields& fields) {
@@ -201,6 +220,28 @@ void CommitteeClassifier<T>::train(const Dataset& data, Start) {
 template <class T>
 void CommitteeRegressor<T>::train(const Dataset& data, Start) {
   this->adopt(train_committee<T>(this->options, MlpRegressor<T>(), data, this->report_));
+}
+
+template <class T>
+bool CommitteeClassifier<T>::plan_trials(const Dataset& data, TrialPlan& plan) const {
+  return plan_member_trials<T>(committee_prototypes<MlpClassifier<T>>(this->options), data, plan);
+}
+
+template <class T>
+Settlement<T> CommitteeClassifier<T>::search(Trials<T>& trials) const {
+  return search_committee(this->options, committee_prototypes<MlpClassifier<T>>(this->options),
+                          trials);
+}
+
+template <class T>
+bool CommitteeRegressor<T>::plan_trials(const Dataset& data, TrialPlan& plan) const {
+  return plan_member_trials<T>(committee_prototypes<MlpRegressor<T>>(this->options), data, plan);
+}
+
+template <class T>
+Settlement<T> CommitteeRegressor<T>::search(Trials<T>& trials) const {
+  return search_committee(this->options, committee_prototypes<MlpRegressor<T>>(this->options),
+                          trials);
 }
 
 template class CommitteeClassifier<float>;

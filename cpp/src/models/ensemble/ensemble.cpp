@@ -140,6 +140,11 @@ void Ensemble<Base>::evaluate(Output output, const Table& x, Selection rows, Vie
   const View<double> sums = all.tally(combination(), x, rows, scratch);
   const double total = std::accumulate(all.weights.begin(), all.weights.end(), 0.0);
   const auto classes = double(all.columns);
+  if (output == Output::probabilities && all.temperature) {
+    for (Index i = 0; i < out.rows; ++i)
+      soften_votes(sums.row(i), out.cols, total * *all.temperature);
+    return copy(sums, out);
+  }
   for (Index i = 0; i < out.rows; ++i)
     for (Index j = 0; j < out.cols; ++j) {
       const double mean = sums(i, j) / total;
@@ -163,6 +168,7 @@ void Ensemble<Base>::write_state(Record& record) const {
   record.set("members", std::move(models));
   record.set_vector("member_weights", members_->weights);
   record.set_vector("member_errors", members_->errors);
+  if (members_->temperature) record.set_number("temperature", *members_->temperature);
 }
 
 template <class Base>
@@ -186,6 +192,8 @@ void Ensemble<Base>::read_state(const Record& record) {
   }
   all.weights = record.vector<double>("member_weights", all.size());
   all.errors = record.vector<double>("member_errors", all.size());
+  if (record.has("temperature")) all.temperature = record.number("temperature");
+  require(all.temperature.value_or(1) > 0, "'temperature' must be positive");
   const double total = std::accumulate(all.weights.begin(), all.weights.end(), 0.0);
   require(
       total > 0 && total < 1e100 && *std::min_element(all.weights.begin(), all.weights.end()) >= 0,

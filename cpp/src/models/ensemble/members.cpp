@@ -78,6 +78,39 @@ double RunningMedian::median() const {
   return sorted_[place].value;
 }
 
+void soften_votes(double* shares, Index classes, double temperature) {
+  const double highest = *std::max_element(shares, shares + classes);
+  double sum = 0;
+  for (Index j = 0; j < classes; ++j)
+    sum += shares[j] = std::exp((shares[j] - highest) / temperature);
+  for (Index j = 0; j < classes; ++j) shares[j] /= sum;
+}
+
+template <class T>
+std::shared_ptr<RowModel<T>> inheriting(const Model& prototype, const EnsembleOptions& options) {
+  const auto member =
+      std::static_pointer_cast<RowModel<T>>(std::shared_ptr<Model>(prototype.clone()));
+  member->feature_names.clear();
+  if (!options.standardize) {
+    Record off;  // By name, as some models keep this option in a field of their own.
+    off.set_flag("standardize", false);
+    member->configure(off);
+  }
+  CommonOptions& common = member->common_options();
+  if (options.encoding) common.encoding = options.encoding;
+  if (options.n_bins) common.n_bins = options.n_bins;
+  if (options.categorical_features) common.categorical_features = options.categorical_features;
+  if (options.n_threads) common.n_threads = options.n_threads;
+  if (IterativeOptions* iterative = member->iterative_options()) {
+    iterative->warm_start = false;
+    iterative->callback = nullptr;
+  }
+  return member;
+}
+
+template std::shared_ptr<RowModel<float>> inheriting(const Model&, const EnsembleOptions&);
+template std::shared_ptr<RowModel<double>> inheriting(const Model&, const EnsembleOptions&);
+
 template <class T>
 MemberTrainer<T>::MemberTrainer(const EnsembleOptions& options, const Dataset& data)
     : options_(options), data_(data) {
@@ -91,30 +124,15 @@ void MemberTrainer<T>::require_suitable(const Model& prototype) const {
   require(prototype.dtype() == dtype_of<T>, "estimator must compute in ", dtype_name(dtype_of<T>),
           ", as the ensemble does; got a ", prototype.kind(), " in ",
           dtype_name(prototype.dtype()));
-  require(classifies() ? dynamic_cast<const Classifier<T>*>(&prototype) != nullptr
-                       : dynamic_cast<const Regressor<T>*>(&prototype) != nullptr,
-          "estimator must be a ", classifies() ? "classifier" : "regressor", " of tables; got ",
-          prototype.kind());
+  require(suits_task<T>(prototype, data_), "estimator must be a ",
+          classifies() ? "classifier" : "regressor", " of tables; got ", prototype.kind());
 }
 
 template <class T>
 std::shared_ptr<const RowModel<T>> MemberTrainer<T>::train(const Model& prototype, Samples samples,
                                                            Random& random) const {
-  const auto member =
-      std::static_pointer_cast<RowModel<T>>(std::shared_ptr<Model>(prototype.clone()));
-  member->feature_names.clear();
-  Record inherited;
-  inherited.set_integer("random_state", std::int64_t(random.bits() >> 33));
-  if (!options_.standardize) inherited.set_flag("standardize", false);
-  member->configure(inherited);
-  CommonOptions& common = member->common_options();
-  if (options_.encoding) common.encoding = options_.encoding;
-  if (options_.categorical_features) common.categorical_features = options_.categorical_features;
-  if (options_.n_threads) common.n_threads = options_.n_threads;
-  if (IterativeOptions* iterative = member->iterative_options()) {
-    iterative->warm_start = false;
-    iterative->callback = nullptr;
-  }
+  const std::shared_ptr<RowModel<T>> member = inheriting<T>(prototype, options_);
+  member->common_options().random_state = std::int64_t(random.bits() >> 33);
   Dataset rows = data_;
   rows.samples = std::move(samples);
   member->fit_dataset(rows);

@@ -16,6 +16,8 @@ struct Members {
   std::vector<std::shared_ptr<const RowModel<T>>> models;
   std::vector<double> weights, errors;
   Index columns = 0;  ///< Classes or targets.
+  /// If set, probabilities are the softmax of the shares of the vote over this.
+  std::optional<double> temperature;
 
   Index size() const { return length(models); }
   double work_per_row() const;
@@ -55,6 +57,20 @@ class RunningMedian {
   Index size_ = 0;
   double total_ = 0;
 };
+
+/// Whether `prototype` computes in `T`, and is a classifier or a regressor as `data` needs.
+template <class T>
+bool suits_task(const Model& prototype, const Dataset& data) {
+  return data.classes.size() > 0 ? dynamic_cast<const Classifier<T>*>(&prototype) != nullptr
+                                 : dynamic_cast<const Regressor<T>*>(&prototype) != nullptr;
+}
+
+/// A copy of a suitable `prototype`, with the options that it takes from its ensemble.
+template <class T>
+std::shared_ptr<RowModel<T>> inheriting(const Model& prototype, const EnsembleOptions& options);
+
+/// Replaces the shares of the vote in one row by their softmax at `temperature`.
+void soften_votes(double* shares, Index classes, double temperature);
 
 /// What every member is trained on and scored by. Keeps references to its arguments.
 template <class T>

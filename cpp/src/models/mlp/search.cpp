@@ -20,6 +20,7 @@ namespace {
 // carries over from the rows of a trial to all the rows.
 constexpr double first_decay = 8, decay_step = 4, least_decay = 1e-4, most_decay = 2048;
 constexpr double noisy_decay = 10;  // Above this, longer training only learns the noise.
+constexpr double clear_gain = 0.7;  // In standard errors.
 constexpr double usual_dropout = 0.15;
 constexpr Index proxy_units = 64;
 constexpr Index fine_bins = 32, most_fine_inputs = 1000;
@@ -217,8 +218,8 @@ class MlpSearch {
       const Candidate low = path.front().candidate, high = path.back().candidate;
       const bool flat = path.front().loss() > 0.99 * trials_.constant_loss() && low.decay > 0.2 &&
                         path.front().loss() < 1.01 * lowest()->loss();
-      const bool falling = lowest() == path.begin() &&
-                           trials_.better(*path[0].trial, *path[1].trial, low.decay < 1 ? 1 : 0);
+      const bool falling =
+          lowest() == path.begin() && trials_.better(*path[0].trial, *path[1].trial, clear_gain);
       if ((falling || flat) && low.decay > least_decay)
         path.insert(path.begin(), attempt_one(with_decay(low, 1 / decay_step)));
       else if (lowest() == path.end() - 1 && high.decay < most_decay)
@@ -226,8 +227,14 @@ class MlpSearch {
       else
         break;
     }
-    const auto at = lowest();
+    // A brief trial understates the need for decay, so less of it must be clearly better.
+    auto at = lowest();
+    while (at + 1 != path.end() && at->candidate.decay < first_decay &&
+           !trials_.better(*at->trial, *at[1].trial, clear_gain))
+      ++at;
     Result best = *at;
+    best.candidate.decay = std::sqrt(best.candidate.decay * lowest()->candidate.decay);
+    if (at != lowest()) return best;
     if (at == path.begin() || at == path.end() - 1 || !uses_minibatches(start.solver)) return best;
     const double below = at[-1].loss() - at->loss(), above = at[1].loss() - at->loss();
     if (const double vertex = (below - above) / (below + above) / 2; std::isfinite(vertex))
@@ -252,13 +259,13 @@ class MlpSearch {
     return best;
   }
 
-  // Returns whether bins are clearly better than none.
+  // Returns whether bins are far better than none.
   bool choose_encoding(Result& best) {
     if (best.candidate.encoding != Encoding::binned || trials_.out_of_time()) return false;
     Candidate plain = best.candidate, fine = best.candidate;
     plain.encoding = Encoding::robust;
     const Result without = attempt_one(plain);
-    if (without.loss() <= best.loss()) {
+    if (trials_.better(*without.trial, *best.trial, clear_gain)) {
       best = without;
       return false;
     }
@@ -269,7 +276,7 @@ class MlpSearch {
     fine.bins = 8 * factor;
     if (factor > 1 && !options_.n_bins && trials_.better(*best.trial, *without.trial, 0.5))
       challenge(best, {fine}, 0.3);
-    return trials_.better(*best.trial, *without.trial, 2);
+    return without.loss() > 1.25 * best.loss() && share(best) > 2 * precise_share;
   }
 
   bool can_bin() const {
@@ -283,13 +290,16 @@ class MlpSearch {
     if (options_.alpha) start.length = Length::brief;
     Result best = options_.alpha ? restrain(start) : walk_decay(start);
     const bool needs_bins = choose_encoding(best);
+    const double proxy_loss = best.loss();
     if (!options_.alpha) {
       best.candidate.length = Length::brief;
       if (!trials_.out_of_time()) best = attempt_one(best.candidate);
     }
     const bool noisy = options_.alpha ? best.candidate.pass_share < 1 || best.candidate.layers
                                       : best.candidate.decay > noisy_decay;
-    if ((!noisy && !needs_bins) || share(best) < precise_share) try_thorough(best);
+    const bool undertrained = best.loss() < 0.8 * proxy_loss;
+    if ((!noisy && (!needs_bins || undertrained)) || share(best) < precise_share)
+      try_thorough(best);
     try_levenberg_marquardt(best);
     return best;
   }
@@ -310,10 +320,16 @@ class MlpSearch {
     smooth.decay = classifies_
                        ? 0.5
                        : std::clamp(3 * share(best) * double(inputs), least_decay, 2 * noisy_decay);
-    // It has a good record on clean tables, so it wins unless it is clearly the worse.
+    // It has a good record on clean tables, so for classes it wins unless it is clearly the worse.
     if (trials_.out_of_time()) return;
     const Result result = attempt_one(smooth);
-    if (trials_.better(*best.trial, *result.trial, 0.5)) return;
+    const bool few_plain_rows =
+        trials_.held_out().samples.size() < 300 && trials_.sample().inputs->encoder->in_place();
+    if (trials_.better(*best.trial, *result.trial,
+                       !classifies_     ? 0
+                       : few_plain_rows ? 2
+                                        : clear_gain))
+      return;
     best = result;
     if (classifies_ || options_.alpha) return;
     for (int step = 0; step < 3; ++step) {
@@ -377,7 +393,7 @@ bool plan_mlp_trials(const MlpOptions& options, const Dataset& data, TrialPlan& 
               : options.loss == Loss::quantile ? HeldOutLoss(Kind::quantile, options.quantile)
                                                : HeldOutLoss();
   plan.most_rows = minibatches && !data.samples.remote() ? 20000 : 5000;
-  plan.wanted_held_out = 250;
+  plan.wanted_held_out = 500;
   plan.balance_classes = options.balance_classes;
   return true;
 }

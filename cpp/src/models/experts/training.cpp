@@ -4,8 +4,8 @@
 
 #include "base/errors.hpp"
 #include "data/moments.hpp"
-#include "models/ensemble/experts_em.hpp"
-#include "models/ensemble/experts_plan.hpp"
+#include "models/experts/em.hpp"
+#include "models/experts/plan.hpp"
 
 namespace ncfast {
 namespace {

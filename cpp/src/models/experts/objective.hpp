@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/function_ref.hpp"
-#include "models/ensemble/experts_block.hpp"
+#include "models/experts/block.hpp"
 
 namespace ncfast {
 

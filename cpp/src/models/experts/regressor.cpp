@@ -5,7 +5,7 @@
 #include "data/rows.hpp"
 #include "io/fields.hpp"
 #include "models/common/answers.hpp"
-#include "models/ensemble/experts_block.hpp"
+#include "models/experts/block.hpp"
 
 namespace ncfast {
 namespace {
@@ -61,7 +61,7 @@ Array<double> scaled_noise(const ExpertsState<T>& state) {
 
 void ExpertsRegressorOptions::describe(Fields& fields) {
   ExpertsOptions::describe(fields);
-  fields.plain("noise_prior", noise_prior, at_least(1e-6).at_most(1e6));
+  fields.automatic("noise_prior", noise_prior, at_least(1e-6).at_most(1e6));
 }
 
 template <class T>
@@ -78,8 +78,9 @@ Array<double> MixtureOfExpertsRegressor<T>::noise() const {
 }
 
 template <class T>
-Array<T> MixtureOfExpertsRegressor<T>::log_density(const Table& raw, const Table& y) const {
-  const Table x = this->encoded(raw);
+Array<T> MixtureOfExpertsRegressor<T>::log_density_encoded(const Table& x, const Table& y) const {
+  require(x.cols == this->n_inputs(), "X has ", x.cols, " encoded columns, but needs ",
+          this->n_inputs());
   require_targets(y, x.rows, "y");
   require(y.cols == this->n_outputs_, "y has ", y.cols, " columns, but needs ", this->n_outputs_);
   const ExpertsState<T>& experts = this->state();
@@ -88,9 +89,9 @@ Array<T> MixtureOfExpertsRegressor<T>::log_density(const Table& raw, const Table
   const Dataset data{x, y, Samples(x.rows), {}, {}};
   Array<T> out(x.rows);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
-    const ExpertsBlock<T> judged(experts, experts.parameters.data(), data, block, this->input_,
-                                 Purpose::prediction, scratch);
-    const T* losses = judged.inference.losses.data;
+    const ExpertsBlock<T> inferred(experts, experts.parameters.data(), data, block, this->input_,
+                                   Purpose::prediction, scratch);
+    const T* losses = inferred.inference.losses.data;
     // NaN only where every expert's squared error overflows.
     for (Index i = 0; i < block.count; ++i)
       out[block.first + i] =

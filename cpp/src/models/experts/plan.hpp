@@ -1,10 +1,13 @@
 // The automatic choices of a mixture of experts, as pure functions of its options and data's shape.
 #pragma once
 
-#include "models/ensemble/experts_state.hpp"
+#include "models/experts/state.hpp"
 #include "train/trainer.hpp"
 
 namespace ncfast {
+
+/// In scaled units, unless trials show that the experts are quieter.
+constexpr double usual_noise_prior = 0.1;
 
 /// Throws on options that do not apply to experts.
 ExpertsShape plan_shape(const ExpertsOptions& options, Index inputs, Index outputs,

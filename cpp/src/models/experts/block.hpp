@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/experts.hpp"
-#include "models/ensemble/experts_state.hpp"
+#include "models/experts/state.hpp"
 
 namespace ncfast {
 

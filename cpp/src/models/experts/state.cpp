@@ -1,4 +1,4 @@
-#include "models/ensemble/experts_state.hpp"
+#include "models/experts/state.hpp"
 
 #include <algorithm>
 #include <cmath>

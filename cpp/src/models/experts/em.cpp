@@ -2,14 +2,14 @@
 // under them. The M step is one Newton step for each network: for a linear Gaussian expert that is
 // weighted least squares, and for a linear softmax one step of iteratively reweighted least
 // squares. A step that would lower the likelihood is taken again with more damping.
-#include "models/ensemble/experts_em.hpp"
+#include "models/experts/em.hpp"
 
 #include <cmath>
 
 #include "base/blocks.hpp"
 #include "linalg/eigen.hpp"
 #include "linalg/linalg.hpp"
-#include "models/ensemble/experts_curvature.hpp"
+#include "models/experts/curvature.hpp"
 
 namespace ncfast {
 namespace {

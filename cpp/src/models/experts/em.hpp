@@ -1,7 +1,7 @@
 // Expectation-maximisation for a mixture of experts.
 #pragma once
 
-#include "models/ensemble/experts_objective.hpp"
+#include "models/experts/objective.hpp"
 #include "train/fit.hpp"
 
 namespace ncfast {

@@ -1,7 +1,7 @@
 // The Gauss-Newton curvature of each network's own loss, with the responsibilities held fixed.
 #pragma once
 
-#include "models/ensemble/experts_block.hpp"
+#include "models/experts/block.hpp"
 
 namespace ncfast {
 

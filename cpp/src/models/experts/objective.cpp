@@ -1,4 +1,4 @@
-#include "models/ensemble/experts_objective.hpp"
+#include "models/experts/objective.hpp"
 
 #include <cmath>
 

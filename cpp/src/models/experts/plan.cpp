@@ -1,4 +1,4 @@
-#include "models/ensemble/experts_plan.hpp"
+#include "models/experts/plan.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "models/ensemble/experts_block.hpp"
+#include "models/experts/block.hpp"
 
 #include <algorithm>
 

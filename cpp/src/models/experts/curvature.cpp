@@ -1,4 +1,4 @@
-#include "models/ensemble/experts_curvature.hpp"
+#include "models/experts/curvature.hpp"
 
 #include <cmath>
 
