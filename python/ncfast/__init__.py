@@ -10,6 +10,7 @@ from ncfast._config import show_config as show_config
 from ncfast._files import load as load
 from ncfast._from_sklearn import from_sklearn as from_sklearn
 from ncfast._old_pickles import answer_for_moved_modules as _answer_for_moved_modules
+from ncfast._onnx import to_c as to_c
 from ncfast._onnx import to_onnx as to_onnx
 
 # Single layers

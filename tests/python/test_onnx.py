@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, RuntimeException
 from sklearn import neural_network
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
@@ -20,7 +20,7 @@ from sklearn.utils import get_tags
 import ncfast
 from ncfast._base.estimator import KINDS
 from ncfast._onnx import answers as exporters
-from ncfast._onnx import graph
+from ncfast._onnx import onnx_writer
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -178,7 +178,9 @@ def run(model, dtype, **inputs):
         assert len(output.shape) == answer.ndim
         for declared, length in zip(output.shape, answer.shape, strict=True):
             assert isinstance(declared, str) or declared == length
-    return {output.name: it for output, it in zip(runtime.get_outputs(), answers, strict=True)}
+    named = {output.name: it for output, it in zip(runtime.get_outputs(), answers, strict=True)}
+    assert named.pop("valid").all()
+    return named
 
 
 def assert_close(name, got, wanted, tolerance):
@@ -222,18 +224,19 @@ def test_graph_agrees_with_the_model(make, targets, model_type, graph_type, offs
 
 
 @pytest.mark.parametrize(("make", "targets"), TABLE_MODELS)
-def test_one_graph_takes_any_number_of_rows_and_fails_where_predict_does(make, targets):
+def test_one_graph_takes_any_number_of_rows_and_marks_those_that_predict_refuses(make, targets):
     model = fitted(make(), targets)
     runtime = session(ncfast.to_onnx(model))
     X = blobs(9, seed=1)[0].astype(np.float32)
     for whole, one in zip(*(runtime.run(None, {"X": it}) for it in (X, X[:1])), strict=True):
         np.testing.assert_allclose(one, whole[:1], rtol=1e-4, atol=1e-4)
-    for bad in [np.inf, -np.inf if get_tags(model).input_tags.allow_nan else np.nan]:
-        X[4, 2] = bad
-        with pytest.raises(
-            InvalidArgument, match=r"X must not be empty or hold (NaN or )?infinity"
-        ):
-            runtime.run(None, {"X": X})
+    before = runtime.run(None, {"X": X})
+    X[4, 2], X[6, 0] = np.inf, -np.inf if get_tags(model).input_tags.allow_nan else np.nan
+    *after, valid = runtime.run(None, {"X": X})
+    assert np.flatnonzero(~valid).tolist() == [4, 6]
+    for got, wanted in zip(after, before[:-1], strict=True):
+        wanted[~valid] = np.nan if wanted.dtype.kind == "f" else -1
+        np.testing.assert_array_equal(got, wanted)
 
 
 @pytest.mark.parametrize(
@@ -261,6 +264,11 @@ def test_labels_come_back(labels):
     assert len(set(got.tolist())) == len(labels)
     assert got.tolist() == wanted.tolist()
     assert got.dtype == (object if labels.dtype.kind in "OSU" else labels.dtype.newbyteorder("="))
+    (none,) = session(ncfast.to_onnx(model, dtype="float64")).run(
+        ["predict"], {"X": X[:1] + np.inf}
+    )
+    wanted = {"i": -1, "u": 256**got.itemsize - 1, "f": np.nan, "b": False, "O": ""}[got.dtype.kind]
+    np.testing.assert_equal(none[0], wanted)
 
 
 def test_several_labels_a_row():
@@ -421,7 +429,7 @@ def test_chosen_outputs_leave_the_rest_out():
     assert [output.name for output in session(encoder).get_outputs()] == ["transform"]
     assert len(encoder.graph.initializer) < len(ncfast.to_onnx(model).graph.initializer)
     for outputs in (["predict"], []):
-        with pytest.raises(ValueError, match=r"some of \['transform', 'reconstruct'\]"):
+        with pytest.raises(ValueError, match=r"some of \['transform', 'reconstruct', 'valid'\]"):
             ncfast.to_onnx(model, outputs=outputs)
 
 
@@ -485,7 +493,7 @@ def test_sequences_of_any_length(make, targets, per, model_type, graph_type, off
 def test_empty_input_is_an_error(cell, shape):
     X = blobs(20)[0].reshape(4, 5, 4)
     model = ncfast.RNNRegressor(cell=cell, hidden_size=2, max_iter=1).fit(X, X[:, 0, 0])
-    with pytest.raises(InvalidArgument, match="X must not be empty"):
+    with pytest.raises((Fail, RuntimeException), match="X must not be empty"):
         run(model, "float32", X=np.zeros(shape, np.float32))
 
 
@@ -541,7 +549,7 @@ def test_what_cannot_be_exported_is_refused_by_name(monkeypatch):
         committee = ncfast.CommitteeClassifier(ncfast.Perceptron(max_iter=1), n_estimators=2)
         with pytest.raises(ValueError, match="CommitteeClassifier cannot be exported: Perceptron"):
             ncfast.to_onnx(committee.fit(X, y))
-    monkeypatch.setattr(graph, "_MOST_BYTES", 100)
+    monkeypatch.setattr(onnx_writer, "_MOST_BYTES", 100)
     with pytest.raises(ValueError, match=r"MLPClassifier cannot .* weights take \d+ bytes"):
         ncfast.to_onnx(model.fit(X, y))
 

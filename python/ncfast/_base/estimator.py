@@ -7,6 +7,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import takewhile
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast, dataclass_transform
 
@@ -119,6 +120,16 @@ class Estimator(_Declared, Generic[Core]):
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None
+
+    # skl2onnx looks for these three on a model that it does not know.
+    def onnx_parser(self) -> Any:
+        return import_module("ncfast._onnx.pipelines").register(self)
+
+    def onnx_shape_calculator(self) -> Any:
+        return import_module("ncfast._onnx.pipelines").keep_shapes
+
+    def onnx_converter(self) -> Any:
+        return import_module("ncfast._onnx.pipelines").convert
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `ncfast.load` and the C++ library can read.

@@ -40,7 +40,7 @@ def exports(*kinds: str) -> Callable[[Exporter], Exporter]:
 
 def answer(record: Record, x: Value) -> Answers:
     if record["kind"] not in EXPORTERS:
-        raise ValueError(f"{record['kind']} has no ONNX form")
+        raise ValueError(f"{record['kind']} has no formulas to export")
     return EXPORTERS[record["kind"]](record, x)
 
 

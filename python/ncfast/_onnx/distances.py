@@ -42,18 +42,11 @@ class Rows:
         """(rows, 1): whether a row has any value."""
         return self._mask().reduce("Sum") > 0
 
-    def mend(self, table: Value, columns: int, redo: Callable[[Value, Value], Value]) -> Value:
-        """`table` (rows, columns), with `redo(values, present)` for each row that has gaps."""
+    def mend(self, table: Value, redo: Callable[[Value, Value], Value]) -> Value:
+        """`table` (rows, columns), with `redo(values, present)` in the rows that have gaps."""
         mask = self._mask()
         has_gaps = mask.reduce("Min", keep=False) < 1
-        places = has_gaps.op("NonZero", dtype=np.int64).op("Transpose")
-
-        def one_row(i: Value) -> list[Value]:
-            row = places.take(i).take(0)
-            return [redo(self.values.take(row), mask.take(row))]
-
-        (redone,) = table.graph.loop(places.length(), [], one_row)
-        return table.op("ScatterND", places, redone.reshape(-1, columns))
+        return table.graph.mend(table, has_gaps, [self.values, mask], redo)
 
     def _mask(self) -> Value:
         return self.values * 0 + 1 if self.present is None else self.present

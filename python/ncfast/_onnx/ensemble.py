@@ -7,7 +7,7 @@ import numpy as np
 from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, answer, contrast, exports
 from ncfast._onnx.graph import Value, concatenate
-from ncfast._onnx.layers import network, scaled, unscaled
+from ncfast._onnx.layers import network, scaled, unscaled, weighted_median
 
 
 def _opinions(record: Record, x: Value, votes: bool = False) -> list[Value]:
@@ -32,7 +32,8 @@ def _poll(record: Record, opinions: Sequence[Value]) -> Answers:
     sums = _blend(opinions, weights)
     shares = sums / weights.sum()
     scores = contrast((classes * shares - 1) / (classes - 1), classes)
-    return Answers(winners=sums.argmax(), probabilities=shares, scores=scores)
+    chances = (shares / record["temperature"]).op("Softmax") if "temperature" in record else shares
+    return Answers(winners=sums.argmax(), probabilities=chances, scores=scores)
 
 
 @exports("CommitteeClassifier")
@@ -53,14 +54,8 @@ def committee_regressor(record: Record, x: Value) -> Answers:
 
 @exports("BoostingRegressor")
 def boosting_regressor(record: Record, x: Value) -> Answers:
-    """The weighted median: the least opinion that has half the weight at or below it."""
-    weights = record["member_weights"]
     said = concatenate([it.op("Unsqueeze", [-1]) for it in _opinions(record, x)])
-    count = x.graph.constant([len(weights)], np.int64)
-    ranked, order = x.graph.nodes("TopK", [said, count], [said.dtype, np.int64], largest=0)
-    below = order.lookup(weights).op("CumSum", -1)
-    place = (below < below.take([-1], axis=-1) / 2).to(np.int64).reduce("Sum")
-    return Answers(values=ranked.op("GatherElements", place, axis=-1).op("Squeeze", [-1]))
+    return Answers(values=weighted_median(said, record["member_weights"]))
 
 
 @exports("MixtureOfExpertsClassifier", "MixtureOfExpertsRegressor")

@@ -1,26 +1,20 @@
-"""A small builder of ONNX graphs, in which formulas are written as they are in NumPy."""
+"""A graph in which formulas are written as they are in NumPy, for the ONNX and C back ends.
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+Operators have ONNX's names and meanings. `Loop` and `Mend` are the graph's own.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import onnx
 from numpy.typing import ArrayLike, DTypeLike
-from onnx import helper, numpy_helper
 
 from ncfast._input.arrays import Array
 
-OPSET = 18
-_MOST_BYTES = onnx.checker.MAXIMUM_PROTOBUF
-
 Operand: TypeAlias = "Value | ArrayLike"
 Shape: TypeAlias = tuple[int | str, ...]
-
-
-def _element_type(dtype: DTypeLike) -> int:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +40,7 @@ class Value:
     def to(self, dtype: DTypeLike) -> "Value":
         if self.dtype == dtype:
             return self
-        cast = self.op("Cast", dtype=dtype, to=_element_type(dtype))
+        cast = self.op("Cast", dtype=dtype)
         return cast if self.residue is None else cast + self.residue
 
     def like(self, other: Operand) -> "Value":
@@ -142,6 +136,10 @@ class Value:
     def take(self, indices: Operand, axis: int = 0) -> "Value":
         return self.op("Gather", indices, axis=axis)
 
+    def part(self, start: int, stop: int | None = None, axis: int = 0) -> "Value":
+        """`self[start:stop]` along an axis."""
+        return self.op("Slice", [start], [2**31 - 1 if stop is None else stop], [axis])
+
     def reshape(self, *shape: int) -> "Value":
         """A length of 0 keeps that axis as it is."""
         return self.op("Reshape", shape)
@@ -162,25 +160,52 @@ class Port(NamedTuple):
     """An input or output. Text in its shape names a length that may vary."""
 
     value: Value
-    shape: Shape | None = None
+    shape: Shape
 
-    def declare(self, name: str | None = None) -> onnx.ValueInfoProto:
-        element = _element_type(self.value.dtype)
-        return helper.make_tensor_value_info(name or self.value.name, element, self.shape)
+
+class Block(NamedTuple):
+    """The body of a node. It may also read values from outside."""
+
+    parameters: list[Value]
+    nodes: list["Node"]
+    results: list[Value]
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str
+    inputs: list[Value]
+    results: list[Value]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    body: Block | None = None
+
+    def reads(self) -> Iterator[str]:
+        """The names that the node uses, also from within its body."""
+        yield from (value.name for value in self.inputs)
+        if self.body is not None:
+            yield from (value.name for value in self.body.results)
+            for inner in self.body.nodes:
+                yield from inner.reads()
 
 
 class Graph:
-    """Collects nodes. Those that no output needs are left out of the finished graph."""
+    """Collects nodes, each after those that it reads."""
 
     def __init__(self) -> None:
         self._numbers = count()
-        self._inputs: list[Port] = []
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: dict[str, Array] = {}
+        self.inputs: list[Port] = []
+        self.sequence: list[Node] = []
+        self.constants: dict[str, Array] = {}
+        self.refused_cells: list[Value] = []
+        """For each input, which of its cells the model would refuse."""
+        self.float64_is_sure = True
+        """False if a runtime may compute float64 as float32."""
+        self.float32_errors: list[float] = []
+        """About how far such a runtime would be off, in each sum of weights that cancel."""
 
     def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Value:
-        self._inputs.append(Port(Value(self, name, np.dtype(dtype)), shape))
-        return self._inputs[-1].value
+        self.inputs.append(Port(Value(self, name, np.dtype(dtype)), shape))
+        return self.inputs[-1].value
 
     def constant(self, values: ArrayLike, dtype: DTypeLike) -> Value:
         try:
@@ -191,7 +216,7 @@ class Graph:
                 "it has numbers beyond float32's range; pass dtype='float64'"
             ) from None
         constant = self._fresh("constant", array.dtype)
-        self._constants[constant.name] = array
+        self.constants[constant.name] = array
         return constant
 
     def value(self, operand: Operand, real: DTypeLike) -> Value:
@@ -204,12 +229,16 @@ class Graph:
         return self.nodes(kind, inputs, [dtype], **more)[0]
 
     def nodes(
-        self, kind: str, inputs: Sequence[Value], dtypes: Sequence[DTypeLike], **more: Any
+        self,
+        kind: str,
+        inputs: Sequence[Value],
+        dtypes: Sequence[DTypeLike],
+        body: Block | None = None,
+        **attributes: Any,
     ) -> list[Value]:
-        """An operator with a result for each of `dtypes`. `more` holds its attributes and name."""
+        """An operator with a result for each of `dtypes`."""
         results = [self._fresh(kind, dtype) for dtype in dtypes]
-        more.setdefault("name", results[0].name)
-        self._nodes.append(helper.make_node(kind, _names(inputs), _names(results), **more))
+        self.sequence.append(Node(kind, list(inputs), results, attributes, body))
         return results
 
     def loop(
@@ -217,52 +246,35 @@ class Graph:
     ) -> list[Value]:
         """Replace `state` by `step(i, *state)` for each `i` below `trips`, and return the last.
 
-        Values that `step` gives beyond the state are stacked, and returned after it.
+        Values that `step` gives beyond the state are stacked, and returned after it. The state
+        keeps its shapes. In ONNX, a loop of a fixed length that stacks nothing is unrolled.
         """
-        outer, self._nodes = self._nodes, []
-        trip, going = self._fresh("trip", np.int64), self._fresh("going", bool)
-        before = [self._fresh("state", part.dtype) for part in state]
-        goes_on, *after = (part.op("Identity") for part in (going, *step(trip, *before)))
-        body = helper.make_graph(
-            self._nodes,
-            f"body_of_{trip.name}",
-            [port.declare() for port in (Port(trip, ()), Port(going, ()), *map(Port, before))],
-            [port.declare() for port in (Port(goes_on, ()), *map(Port, after))],
-        )
-        self._nodes = outer
-        inputs = [self.value(trips, np.int64), self.constant(True, bool), *state]
-        return self.nodes("Loop", inputs, [part.dtype for part in after], body=body)
+        inputs = [self.value(trips, np.int64), *state]
+        body = self._block(inputs, step)
+        return self.nodes("Loop", inputs, [part.dtype for part in body.results], body)
 
-    def finish(self, name: str, outputs: dict[str, Port]) -> onnx.GraphProto:
-        needed = {port.value.name for port in outputs.values()}
-        kept = [helper.make_node("Identity", [it.value.name], [key]) for key, it in outputs.items()]
-        for node in reversed(self._nodes):
-            if needed.intersection(node.output):
+    def mend(
+        self, table: Value, wrong: Value, sources: Sequence[Value], redo: Callable[..., Value]
+    ) -> Value:
+        """`table`, with `redo(*sources)` in the rows that are `wrong`. Only those are computed."""
+        body = self._block(sources, lambda *rows: [redo(*rows)])
+        return self.nodes("Mend", [table, wrong, *sources], [table.dtype], body)[0]
+
+    def needed_for(self, outputs: Iterable[Value]) -> list[Node]:
+        """The nodes without which the outputs cannot be computed, in order."""
+        needed, kept = {value.name for value in outputs}, []
+        for node in reversed(self.sequence):
+            if any(value.name in needed for value in node.results):
                 kept.append(node)
-                needed.update(_reads(node))
-        constants = {key: array for key, array in self._constants.items() if key in needed}
-        size = sum(array.nbytes for array in constants.values())
-        if size > _MOST_BYTES:
-            raise ValueError(f"its weights take {size:,} bytes, but ONNX holds {_MOST_BYTES:,}")
-        return helper.make_graph(
-            kept[::-1],
-            name,
-            [port.declare() for port in self._inputs],
-            [port.declare(key) for key, port in outputs.items()],
-            [numpy_helper.from_array(array, key) for key, array in constants.items()],
-        )
+                needed.update(node.reads())
+        return kept[::-1]
+
+    def _block(self, like: Sequence[Value], compute: Callable[..., Sequence[Value]]) -> Block:
+        outer, self.sequence = self.sequence, []
+        parameters = [self._fresh("parameter", value.dtype) for value in like]
+        results = [value.op("Identity") for value in compute(*parameters)]
+        inner, self.sequence = self.sequence, outer
+        return Block(parameters, inner, results)
 
     def _fresh(self, stem: str, dtype: DTypeLike) -> Value:
         return Value(self, f"{stem}_{next(self._numbers)}", np.dtype(dtype))
-
-
-def _names(values: Iterable[Value]) -> list[str]:
-    return [value.name for value in values]
-
-
-def _reads(node: onnx.NodeProto) -> Iterable[str]:
-    """The names that a node uses, also from within its body."""
-    yield from node.input
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield from _reads(inner)

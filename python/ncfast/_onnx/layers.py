@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Record
 from ncfast._onnx.graph import Value
@@ -21,15 +19,22 @@ ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
 
 
 def checked(x: Value, name: str, allow_nan: bool = False) -> Value:
-    """`x`, by way of a node that fails if `predict` would refuse it.
+    """The input `x`, after noting which of its cells `predict` would refuse."""
+    infinite = x.op("IsInf", dtype=bool)
+    x.graph.refused_cells.append(infinite if allow_nan else infinite.op("Or", x.is_nan()))
+    return x
 
-    ONNX has no assertion, but an index out of bounds is an error, which quotes the node's name.
-    """
-    known = x.like(0).where(x.is_nan(), x) if allow_nan else x
-    spoilt = (known - known).op("ReduceSum", keepdims=0).is_nan()
-    empty = x.op("Size", dtype=np.int64) < 1  # onnxruntime's LSTM would abort the process.
-    rule = f"{name} must not be empty or hold {'infinity' if allow_nan else 'NaN or infinity'}"
-    return x + x.like([0]).op("Gather", spoilt.op("Or", empty).to(np.int64), name=rule)
+
+def weighted_median(values: Value, weights: Array) -> Value:
+    """The least value along the last axis that has half the weight at or below it."""
+
+    def count(j: Value, below: Value) -> list[Value]:
+        counts = values >= values.take(j.reshape(1), axis=-1)
+        return [below + counts.to(values.dtype) * j.lookup(weights, values.dtype)]
+
+    (below,) = values.graph.loop(len(weights), [values * 0], count)
+    candidates = values.where(below >= weights.sum() / 2, values.reduce("Max"))
+    return candidates.reduce("Min", keep=False)
 
 
 def scaled(record: Record, x: Value) -> Value:

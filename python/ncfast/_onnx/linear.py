@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ncfast._input.arrays import Array
 from ncfast._onnx.answers import Answers, Record, best_class, exports, from_logits
+from ncfast._onnx.cancellation import float32_error
 from ncfast._onnx.distances import Rows
 from ncfast._onnx.graph import Value
 from ncfast._onnx.layers import ACTIVATIONS, dense, scaled, unscaled
-from ncfast._onnx.rbf import radial_units
+from ncfast._onnx.rbf import radial_units, typical_units
 
 
 @exports("ThresholdNetwork")
@@ -42,7 +44,8 @@ def perceptron(record: Record, x: Value) -> Answers:
     return Answers(winners=best_class(scores, len(record["output_bias"])), scores=scores)
 
 
-def _discriminant(record: Record, features: Value) -> Answers:
+def _discriminant(record: Record, features: Value, typical: Array) -> Answers:
+    features.graph.float32_errors.append(float32_error(typical, record["output_weights"]))
     answers = from_logits(dense(record, features, "output"), len(record["output_bias"]))
     return replace(answers, transform=dense(record, features, "projection"))
 
@@ -50,11 +53,13 @@ def _discriminant(record: Record, features: Value) -> Answers:
 @exports("FisherDiscriminant")
 def fisher(record: Record, x: Value) -> Answers:
     # Near-collinear columns get large weights that cancel, which float32 would not survive.
-    return _discriminant(record, Rows.complete(record, x).values)
+    return _discriminant(
+        record, Rows.complete(record, x).values, np.ones(len(record["input_mean"]))
+    )
 
 
 @exports("KernelFisherDiscriminant")
 def kernel_fisher(record: Record, x: Value) -> Answers:
-    inputs = Rows.complete(record, x).values
-    units = radial_units(inputs, record["kernel"], record["landmarks"], record["width"])
-    return _discriminant(record, units)
+    basis = record["kernel"], record["landmarks"], record["width"]
+    units = radial_units(Rows.complete(record, x).values, *basis)
+    return _discriminant(record, units, typical_units(*basis))

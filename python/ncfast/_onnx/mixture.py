@@ -26,26 +26,26 @@ def _dense_deviances(rows: Rows, means: Array, covariances: Array) -> Value:
     white = rows.values.affine(whiteners.reshape(-1, features).T, -shifts.ravel())
     log_volumes = (2 * np.log(np.diagonal(factors, axis1=1, axis2=2)) + _LOG_TWO_PI).sum(axis=1)
     whole = white.reshape(-1, count, features).reduce("SumSquare", keep=False) + log_volumes
-    return rows.mend(
-        whole, count, lambda x, present: _by_conditioning(x, present, means, covariances)
-    )
+    return rows.mend(whole, lambda x, present: _by_conditioning(x, present, means, covariances))
 
 
 def _by_conditioning(x: Value, present: Value, means: Array, covariances: Array) -> Value:
-    """The deviances of one row, by the chain rule over its features that are present."""
+    """The deviances of rows with gaps, by the chain rule over the features that are present."""
+    x, present = x.op("Unsqueeze", [1]), present.op("Unsqueeze", [1])
 
     def observe(j: Value, total: Value, errors: Value, spread: Value) -> list[Value]:
-        link, error, counts = spread.take(j, axis=1), errors.take(j.reshape(1), 1), present.take(j)
-        variance = link.take(j.reshape(1), axis=1)
+        link = spread.take(j, axis=2)
+        error, counts, variance = (it.take(j.reshape(1), axis=2) for it in (errors, present, link))
         gain = link / variance * counts
         return [
             total + (error * error / variance + variance.op("Log") + _LOG_TWO_PI) * counts,
             errors - gain * error,
-            spread - gain.op("Unsqueeze", [2]) * link.op("Unsqueeze", [1]),
+            spread - gain.op("Unsqueeze", [3]) * link.op("Unsqueeze", [2]),
         ]
 
-    start = [x.like(np.zeros((len(means), 1))), x - means, x.like(covariances)]
-    return x.graph.loop(means.shape[1], start, observe)[0].reshape(-1)
+    zeros = present.take([0], axis=2) * np.zeros((len(means), 1))
+    start = [zeros, x - means, zeros.op("Unsqueeze", [3]) + covariances]
+    return x.graph.loop(means.shape[1], start, observe)[0].op("Squeeze", [2])
 
 
 def _log_joint(mixture: Record, rows: Rows) -> Value:

@@ -24,7 +24,7 @@ def _closeness(rows: Rows, codebook: Array, metric: str) -> Value:
     products = rows.values @ codebook.T
     if metric == "dot":
         return products
-    return products / products.like(rows.total(codebook**2)).op("Sqrt").at_least(1e-300)
+    return products / products.like(rows.total(codebook**2)).op("Sqrt").at_least(1e-37)
 
 
 @exports("SOM")
@@ -39,12 +39,14 @@ def som(record: Record, x: Value) -> Answers:
 def _lvq_distances(rows: Rows, prototypes: Array, omega: Array | None) -> Value:
     if omega is None:
         return squared_distances(rows, prototypes, separation(prototypes))
+
+    def over_present(x: Value, present: Value) -> Value:
+        differences = (x.op("Unsqueeze", [1]) - prototypes) * present.op("Unsqueeze", [1])
+        return differences.op("MatMul", omega).reduce("SumSquare", keep=False)
+
     images = prototypes @ omega
-    return rows.mend(
-        squared_distances(Rows(rows.values @ omega), images, separation(images)),
-        len(prototypes),
-        lambda x, present: ((x - prototypes) * present @ omega).reduce("SumSquare", keep=False),
-    )
+    whole = squared_distances(Rows(rows.values @ omega), images, separation(images))
+    return rows.mend(whole, over_present)
 
 
 @exports("LVQClassifier")
