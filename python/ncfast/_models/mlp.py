@@ -44,7 +44,7 @@ class MLPClassifier(
     """A multilayer perceptron for binary, multi-class or multi-label targets.
 
     It takes raw data, with words and missing cells, and chooses its size, solver and
-    regularisation from the data's shape. The parameters of scikit-learn's `MLPClassifier` all work.
+    regularisation by trials on held-out rows. The parameters of scikit-learn's `MLPClassifier` all work.
     Multi-label targets are zeros and ones, (rows, labels).
 
     Parameters
@@ -64,6 +64,8 @@ class MLPClassifier(
         A factor on the weight of each class's rows.
     dropout, input_noise : float or "auto"
         The share of hidden units silenced for each row, and the spread of noise on scaled inputs.
+    temperature : float or "auto"
+        Divides the last layer after a fresh fit, to calibrate the probabilities.
     init_range : float or "auto"
         Weights start uniform in plus or minus this.
     layer_learning_rates : sequence of float, optional
@@ -81,7 +83,7 @@ class MLPClassifier(
         The share of rows to hold out when there is no `X_val`.
     max_iter, tol, n_iter_no_change, max_time, n_init, warm_start, callback
         Limits, restarts and reporting, as for every iterative fit.
-    encoding, categorical_features
+    encoding, n_bins, categorical_features
         How columns are read, as for every model of tables.
     random_state, n_threads, standardize, dtype, verbose
         As for every estimator.
@@ -95,6 +97,8 @@ class MLPClassifier(
         Weights (inputs, units) and biases (units,) in the user's units.
     hidden_layer_sizes_, activation_, solver_, alpha_, batch_size_, dropout_, input_noise_
         What was used, also where the parameter was "auto".
+    settled_params_, validation_loss_, feature_importances_
+        What the trials chose, and what they showed on held-out rows.
     effective_parameters_ : float or None
         How many weights the data determine, when the evidence was used.
     validation_scores_ : list of float or None
@@ -124,12 +128,14 @@ class MLPClassifier(
 class MLPRegressor(ValidatingRegressor[RegressorCore], Network[RegressorCore], kind="MLPRegressor"):
     """A multilayer perceptron for one or several real targets.
 
-    Inputs and targets are scaled inside. On small tables the default is a small tanh network,
-    trained by Levenberg-Marquardt with Bayesian regularisation; on large ones, Adam.
+    Inputs and targets are scaled inside. The default is trained by Adam, unless trials show that a
+    small tanh network by Levenberg-Marquardt is far more precise.
 
     Parameters
     ----------
-    loss : {"auto", "squared_error", "huber", "poisson", "log_loss"}
+    loss : {"auto", "squared_error", "huber", "poisson", "quantile", "log_loss"}
+    quantile : float
+        The one that `loss="quantile"` estimates.
     huber_delta : float
         Where Huber's loss turns linear, in standard deviations of the target.
     output_activation : {"auto", "identity", "logistic", "tanh", "exp"}

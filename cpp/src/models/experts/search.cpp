@@ -45,14 +45,14 @@ class ExpertsSearch {
       if (!(result.loss < best.loss)) break;
       best = result;
     }
-    // Local minima make the loss ragged, so the walk ends only after two steps that do not help.
+    // Local minima make the loss ragged, so the walk ends only after two steps that do harm.
     Candidate next = best.candidate;
     for (int misses = 0;
          !options_.alpha && misses < 2 && next.alpha < most_alpha && !trials_.out_of_time();) {
       next.alpha *= alpha_step;
       const Result result = attempt(next);
       const bool gains = result.loss < best.loss;
-      misses = gains ? 0 : misses + 1;
+      misses = gains ? 0 : misses + (result.loss > best.loss + 0.02 && next.alpha > 1);
       if (gains) best = result;
     }
     while (chooses_noise && best.candidate.noise_prior > least_noise_prior && prior_shows(best) &&
