@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/buffer.hpp"
+#include "base/blocks.hpp"
 #include "base/random.hpp"
 #include "kernels/gather.hpp"
 #include "kernels/product.hpp"
@@ -75,6 +75,34 @@ TYPED_TEST(Kernels, ProductWithEveryEpilogue) {
           ASSERT_NEAR(c(i, j), expected[int(epilogue)], 200 * this->epsilon)
               << isa_name(isa) << ": " << m << " x " << n << " x " << k;
         }
+    }
+}
+
+// Threads share out rows, so a part may take another path through the caches than the whole.
+TYPED_TEST(Kernels, LargeProductsHaveTheBitsOfTheirParts) {
+  using T = TypeParam;
+  for (const Isa isa : levels())
+    for (int trial = 0; trial < 10; ++trial) {
+      const auto epilogue = Epilogue(trial % 5);
+      const bool updates = epilogue == Epilogue::update, flip_b = trial >= 5 && !updates;
+      const Index m = (updates ? 520 : 50) + this->size(30), n = 520 + this->size(70),
+                  k = (trial == 4 ? 1 : 260) + this->size(60);
+      const PaddedMatrix<T> a = this->draw(m, k), b = flip_b ? this->draw(n, k) : this->draw(k, n);
+      const PaddedMatrix<T> aux = this->draw(m, n);
+      PaddedMatrix<T> whole = this->draw(2 * m, n), parts = whole;
+      const UpdateRule<T> rule{false, true, 0.125, 0.25, 0.5, 0.75, 0, 0, m * whole.view().stride};
+      const auto multiply = [&](PaddedMatrix<T>& c, Range rows) {
+        Product<T> product(a.view().slice(rows), b.view(), c.view().slice(rows));
+        product.accumulate().times_slope(Activation(1 + trial % 3), aux.view().slice(rows));
+        product.update(rule).epilogue = epilogue;
+        product.b_transposed = flip_b;
+        kernels_for<ProductKernels<T>>(isa).multiply(product);
+      };
+      multiply(whole, {0, m});
+      for (Index part = 0; part < 20; ++part) multiply(parts, share_of(m, 20, part));
+      for (Index i = 0; i < 2 * m; ++i)
+        ASSERT_TRUE(std::equal(whole.row(i), whole.row(i) + n, parts.row(i)))
+            << isa_name(isa) << ", trial " << trial << ", row " << i;
     }
 }
 

@@ -1,5 +1,8 @@
+#include "kernels/isa/dots.hpp"
 #include "kernels/isa/math.hpp"
 #include "kernels/isa/tile.hpp"
+#include "kernels/isa/update_rule.hpp"
+#include "kernels/packing.hpp"
 
 namespace ncfast {
 namespace {
@@ -7,57 +10,18 @@ namespace {
 // A panel of b, this deep and one tile wide, stays in the first-level cache while a passes over it.
 constexpr Index panel_depth = this_isa == Isa::avx512 ? 128 : 256;
 
+constexpr int tile_vectors = tile_lines * vectors_per_line;
+
 // A single row has too few sums to hide the latency of a multiply-add, unless its tile is wider.
 constexpr int row_tile_lines = 8 / vectors_per_line;
 
-// 1 / (sqrt(square) + epsilon). In double, the divider would take a third of a small network's
-// step, so AVX-512's 14-bit estimates are refined instead, to 1e-12.
-template <class V>
-NCFAST_INLINE V inverse_root(V square, ScalarOf<V> epsilon) {
-#if defined(__x86_64__) && NCFAST_VECTOR_BYTES == 64
-  if constexpr (sizeof(epsilon) == 8) {
-    const V guess = _mm512_maskz_rsqrt14_pd(0xff, square + 1e-300);
-    const V rough = square * guess, miss = 1 - rough * guess;
-    const V sum = rough * miss * (0.375 * miss + 0.5) + (rough + epsilon);
-    const V inverse = _mm512_maskz_rcp14_pd(0xff, sum), rest = 1 - sum * inverse;
-    return inverse * (rest * rest + rest) + inverse;
-  }
-#endif
-  return 1 / (vsqrt(square) + epsilon);
-}
-
-// `gradient(i, j)` gives a vector of the summed gradient. The rule is a copy, so it cannot alias.
-template <class T, class Gradient>
-NCFAST_INLINE void apply_rule(const UpdateRule<T> rule, View<T> weights, Gradient gradient) {
-  const auto each_weight = [&](auto change) {
-    for_vectors(weights, [&](Index i, Index j) {
-      T* weight = &weights(i, j);
-      const Vec<T> w = load(weight);
-      const Vec<T> g = rule.scale * gradient(i, j) + rule.decay * w;
-      store(weight, w + change(g, weight + rule.moment_offset));
-    });
-  };
-  if (rule.adam) {
-    each_weight([&](Vec<T> g, T* moments) {
-      const Vec<T> first = rule.momentum * load(moments) + (1 - rule.momentum) * g;
-      const Vec<T> second =
-          rule.beta_2 * load(moments + rule.moment_offset) + (1 - rule.beta_2) * g * g;
-      store(moments, first);
-      store(moments + rule.moment_offset, second);
-      return -rule.rate * first * inverse_root(second, rule.epsilon);
-    });
-  } else {
-    each_weight([&](Vec<T> g, T* moments) {
-      const Vec<T> velocity = rule.momentum * load(moments) - rule.rate * g;
-      store(moments, velocity);
-      return rule.nesterov ? rule.momentum * velocity - rule.rate * g : velocity;
-    });
-  }
-}
-
 template <class T>
 [[gnu::noinline]] void update(const UpdateRule<T>& rule, View<const T> gradient, View<T> weights) {
-  apply_rule(rule, weights, [&](Index i, Index j) { return load(&gradient(i, j)); });
+  apply_rule(rule, [=](auto move) {
+    for (Index i = 0; i < weights.rows; ++i)
+      for (Index j = 0; j < weights.cols; j += lanes<T>)
+        move(&weights(i, j), load(&gradient(i, j)));
+  });
 }
 
 template <class T>
@@ -75,32 +39,51 @@ template <class T>
     }
 }
 
-// Epilogues too long to repeat for every shape of tile run on the stored tile instead.
+// Epilogues too long to repeat for every shape of tile run on the stored sums instead.
 template <class T>
-[[gnu::noinline]] void finish(const Product<T>& p, View<T> c, View<const T> aux) {
+[[gnu::noinline]] void finish(const Product<T>& p, Range rows, Range cols) {
+  const View<T> c = p.c;
+  const View<const T> aux = p.aux;
+  const auto replace = [&](auto value) {
+    for (Index i = rows.first; i < rows.end(); ++i)
+      for (Index j = cols.first; j < cols.end(); j += lanes<T>)
+        store(&c(i, j), value(load(&c(i, j)), i, j));
+  };
   if (p.epilogue == Epilogue::times_aux)
-    return for_vectors(
-        c, [&](Index i, Index j) { store(&c(i, j), load(&c(i, j)) * load(&aux(i, j))); });
-  with_activation(p.activation, [&](auto f) {
-    if (p.epilogue == Epilogue::activate)
-      for_vectors(c, [&](Index i, Index j) { store(&c(i, j), activated<f()>(load(&c(i, j)))); });
+    return replace([&](Vec<T> sum, Index i, Index j) { return sum * load(&aux(i, j)); });
+  with_activation(p.activation, [&](auto unit) {
+    constexpr Activation f = unit();
+    if constexpr (f == Activation::identity)
+      return;
+    else if (p.epilogue == Epilogue::activate)
+      replace([](Vec<T> sum, Index, Index) { return activated<f>(sum); });
     else
-      for_vectors(c, [&](Index i, Index j) {
-        store(&c(i, j), load(&c(i, j)) * slope<f()>(load(&aux(i, j))));
-      });
+      replace([&](Vec<T> sum, Index i, Index j) { return sum * slope<f>(load(&aux(i, j))); });
   });
 }
 
-// The part of a product that one panel of b contributes to some columns of c.
+template <class T>
+NCFAST_INLINE Index depth_of(const Product<T>& p) {
+  return p.b_transposed ? p.b.cols : p.b.rows;
+}
+
+// The part of a product that one panel of b contributes to c, from some row and column on.
 template <class T>
 struct Panel {
   Strided<T> a;
   View<const T> b;
-  Index first_col;
+  Index first_row, first_col;
   const T* addend;
   Index addend_stride;
   Epilogue epilogue;
 };
+
+// Whether an epilogue is left to `finish`.
+constexpr bool is_long(Epilogue epilogue, Activation f) {
+  if (epilogue == Epilogue::activate) return f != Activation::identity && f != Activation::relu;
+  if (epilogue == Epilogue::times_slope) return f != Activation::relu && f != Activation::tanh;
+  return epilogue == Epilogue::times_aux;
+}
 
 template <class T, int Rows, int Vectors>
 NCFAST_INLINE void multiply_tile(const Product<T>& p, const Panel<T>& panel, Index first_row) {
@@ -128,38 +111,50 @@ NCFAST_INLINE void multiply_tile(const Product<T>& p, const Panel<T>& panel, Ind
     tile.each([&](V& sum, int, int) { sum *= scale; });
   }
 
-  const bool activates = panel.epilogue == Epilogue::activate;
-  const bool reads_aux = !activates && panel.epilogue != Epilogue::none;
-  const View<const T> aux{reads_aux ? &p.aux(first_row, panel.first_col) : nullptr, Rows, width,
-                          p.aux.stride};
   const bool rectifies = p.activation == Activation::relu;
-  if (rectifies && activates)
-    return tile.each([&](V sum, int i, int j) { store(&c(i, j), larger(sum, V{})); });
-  if (rectifies && panel.epilogue == Epilogue::times_slope)
-    return tile.each(
-        [&](V sum, int i, int j) { store(&c(i, j), load(&aux(i, j)) > 0 ? sum : V{}); });
-  if (p.activation == Activation::tanh && panel.epilogue == Epilogue::times_slope)
-    return tile.each([&](V sum, int i, int j) {
-      store(&c(i, j), sum * slope<Activation::tanh>(load(&aux(i, j))));
-    });
+  if (panel.epilogue == Epilogue::activate && rectifies) {
+    tile.each([&](V& sum, int, int) { sum = larger(sum, V{}); });
+  } else if (panel.epilogue == Epilogue::times_slope) {
+    const View<const T> y = p.aux.slice({first_row, Rows}).columns({panel.first_col, width});
+    if (rectifies)
+      tile.each([&](V& sum, int i, int j) { sum = load(&y(i, j)) > 0 ? sum : V{}; });
+    else if (p.activation == Activation::tanh)
+      tile.each([&](V& sum, int i, int j) { sum *= slope<Activation::tanh>(load(&y(i, j))); });
+  }
   tile.each([&](V sum, int i, int j) { store(&c(i, j), sum); });
-  if (reads_aux || (activates && p.activation != Activation::identity)) finish(p, c, aux);
+  for (int i = 0; i < Rows; ++i)
+    for (Index j = width; j < padded<T>(width); j += lanes<T>) store(&c(i, j), V{});
 }
 
 template <class T, int Vectors>
-[[gnu::noinline]] void multiply_panel(const Product<T>& p, const Panel<T> panel) {
-  const Index rows = p.upper ? smaller(p.c.rows, panel.first_col + Vectors * lanes<T>) : p.c.rows;
-  constexpr int height = Vectors > tile_lines * vectors_per_line ? 1 : tile_rows(Vectors);
+[[gnu::noinline]] void multiply_panel(const Product<T>& p, const Panel<T>& shared_panel) {
+  const Panel<T> panel = shared_panel;  // A copy cannot alias c.
+  const Range cols{panel.first_col, Vectors * lanes<T>};
+  const Index end = p.upper ? smaller(p.c.rows, padded<T>(cols.end())) : p.c.rows;
+  constexpr int height = Vectors > tile_vectors ? 1 : tile_rows(Vectors);
   for_tile_rows<height>(
-      rows, [&](auto tall, Index first) { multiply_tile<T, tall(), Vectors>(p, panel, first); });
+      end,
+      [&](auto tall, Index first)
+          __attribute__((always_inline)) { multiply_tile<T, tall(), Vectors>(p, panel, first); },
+      panel.first_row);
+  if (is_long(panel.epilogue, p.activation))
+    finish(p, {panel.first_row, end - panel.first_row}, cols);
 }
 
-template <class T>
-[[gnu::noinline]] void multiply_in_tiles(const Product<T>& p) {
-  alignas(line_bytes) T packed[panel_depth * tile_lines * line_size<T>];
-  const Index depth = p.b_transposed ? p.b.cols : p.b.rows;
-  const Index all_lines = padded<T>(p.c.cols) / line_size<T>;
-  // An update needs its whole gradient at once. Other deep products go in even slices.
+// Calls `body(Constant<vectors>{})` for a panel of `cols` columns, in at most `Lines` lines. A last
+// line that is no more than half full takes half the work.
+template <class T, int Lines, class Body>
+NCFAST_INLINE void with_vectors(Index cols, Body body) {
+  if constexpr (vectors_per_line > 1)
+    if (cols <= line_size<T> / 2) return body(Constant<vectors_per_line / 2>{});
+  with_width<Lines>(padded<T>(cols) / line_size<T>, body);
+}
+
+// Calls `body(terms, panel)` on even slices of the depth, with a panel that lacks its b. The slices
+// fix the order of every sum. An update needs its whole gradient at once.
+template <class T, class Body>
+NCFAST_INLINE void for_slices(const Product<T>& p, Body body) {
+  const Index depth = depth_of(p);
   Index slice = depth;
   if (depth > panel_depth && p.epilogue != Epilogue::update) {
     const Index slices = (depth + panel_depth - 1) / panel_depth;
@@ -168,115 +163,167 @@ template <class T>
   Index k = 0;
   do {
     const Range terms{k, smaller(slice, depth - k)};
-    Panel<T> panel{{p.a.data + k * p.a.col_step, p.a.row_step, p.a.col_step},
-                   {},
-                   0,
-                   k == 0 ? p.addend : p.c.data,
-                   k == 0 ? p.addend_stride : p.c.stride,
-                   terms.end() == depth ? p.epilogue : Epilogue::none};
-    for (Index line = 0, lines = 0; line < all_lines; line += lines) {
-      const Index left = all_lines - line;
-      const bool one_wide_row = p.c.rows == 1 && left >= row_tile_lines && !p.b_transposed;
-      // Five lines go as three and two: a tile one line wide is bound by its loads.
-      lines = one_wide_row ? row_tile_lines : smaller<Index>(left == 5 ? 3 : left, tile_lines);
-      panel.first_col = line * line_size<T>;
-      const Range cols{panel.first_col, smaller(lines * line_size<T>, p.c.cols - panel.first_col)};
+    body(terms, Panel<T>{{p.a.data + k * p.a.col_step, p.a.row_step, p.a.col_step},
+                         {},
+                         0,
+                         0,
+                         k == 0 ? p.addend : p.c.data,
+                         k == 0 ? p.addend_stride : p.c.stride,
+                         terms.end() == depth ? p.epilogue : Epilogue::none});
+    k += slice;
+  } while (k < depth);
+}
+
+// Calls `body(columns)` on panels of up to `most` lines that cover `cols`.
+template <class T, class Body>
+NCFAST_INLINE void for_panels(Range cols, Index most, Body body) {
+  for (Index j = cols.first, lines = 0; j < cols.end(); j += lines * line_size<T>) {
+    const Index left = padded<T>(cols.end() - j) / line_size<T>;
+    // Five lines go as three and two: a tile one line wide is bound by its loads.
+    lines = most == 4 && left == 5 ? 3 : smaller(left, most);
+    body(Range{j, smaller(lines * line_size<T>, cols.end() - j)});
+  }
+}
+
+// For products that fit the caches: each panel of b is read in place, by all rows.
+template <class T>
+[[gnu::noinline]] void multiply_in_panels(const Product<T>& p) {
+  alignas(line_bytes) T packed[panel_depth * tile_lines * line_size<T>];
+  const Index most = p.c.rows == 1 && !p.b_transposed ? row_tile_lines : tile_lines;
+  for_slices(p, [&](Range terms, Panel<T> panel) {
+    for_panels<T>({0, p.c.cols}, most, [&](Range cols) {
+      panel.first_col = cols.first;
       if (p.b_transposed) {
-        const View<T> copy{packed, terms.count, cols.count, lines * line_size<T>};
+        const View<T> copy{packed, terms.count, cols.count, padded<T>(cols.count)};
         transpose<T>(p.b.slice(cols).columns(terms), copy);
         panel.b = copy;
       } else {
         panel.b = p.b.slice(terms).columns(cols);
       }
-      if (one_wide_row)
-        multiply_panel<T, row_tile_lines * vectors_per_line>(p, panel);
-      else
-        with_width(lines, [&](auto vectors) { multiply_panel<T, vectors()>(p, panel); });
+      with_vectors<T, row_tile_lines>(
+          cols.count, [&](auto vectors) { multiply_panel<T, vectors()>(p, panel); });
+    });
+  });
+}
+
+constexpr int strip_rows = tile_rows(tile_vectors);
+
+template <class T>
+NCFAST_INLINE View<T> packed_panel(T* packed, Range terms, Range block, Range cols) {
+  return {packed + (cols.first - block.first) * terms.count, terms.count, cols.count,
+          padded<T>(cols.count)};
+}
+
+// Copies a block of b, so that each panel is contiguous.
+template <class T>
+[[gnu::noinline]] void pack_panels(const Product<T>& p, Range terms, Range block, T* packed) {
+  if (p.b_transposed)
+    return for_panels<T>(block, tile_lines, [&](Range cols) {
+      transpose<T>(p.b.slice(cols).columns(terms), packed_panel(packed, terms, block, cols));
+    });
+  for (Index k = 0; k < terms.count; k += 8)
+    for_panels<T>(block, tile_lines, [&](Range cols) {
+      const View<T> to =
+          packed_panel(packed, terms, block, cols).slice({k, smaller<Index>(8, terms.count - k)});
+      const View<const T> from = p.b.slice({terms.first + k, to.rows}).columns(cols);
+      for_vectors(to, [&](Index i, Index j) { store(&to(i, j), load(&from(i, j))); });
+    });
+}
+
+// Asks for the lines of `cells` to be brought to the second-level cache.
+template <class T>
+NCFAST_INLINE void fetch(View<const T> cells) {
+  for (Index i = 0; i < cells.rows; ++i)
+    for (Index j = 0; j < cells.cols; j += line_size<T>) __builtin_prefetch(&cells(i, j), 0, 2);
+}
+
+// One tile, whose cells are fetched while its sums are found.
+template <class T, int Vectors>
+[[gnu::noinline]] void multiply_strip(const Product<T>& p, const Panel<T>& panel) {
+  const Range rows{panel.first_row, strip_rows}, cols{panel.first_col, Vectors * lanes<T>};
+  const View<T> c = p.c.slice(rows).columns(cols);
+  fetch<T>(c);
+  if (panel.epilogue == Epilogue::update) {
+    for (int moment = 1; moment <= 1 + p.rule->adam; ++moment)
+      fetch<T>({c.data + moment * p.rule->moment_offset, c.rows, c.cols, c.stride});
+  } else if (panel.epilogue == Epilogue::times_slope || panel.epilogue == Epilogue::times_aux) {
+    fetch(p.aux.slice(rows).columns(cols));
+  }
+  multiply_tile<T, strip_rows, Vectors>(p, panel, rows.first);
+  if (is_long(panel.epilogue, p.activation)) finish(p, rows, cols);
+}
+
+// For larger products, Goto and van de Geijn's order: a strip of a stays in the first-level cache
+// and a packed block of b in the second, while c is visited along its rows. The next block of b is
+// fetched meanwhile, a few rows with each tile.
+template <class T>
+[[gnu::noinline]] void multiply_in_blocks(const Product<T>& p) {
+  T* const packed = static_cast<T*>(packing_room());
+  for_slices(p, [&](Range terms, Panel<T> panel) {
+    const Index panels = packing_bytes / (terms.count * tile_lines * line_bytes);
+    const Index width = panels * tile_lines * line_size<T>;
+    for (Index j = 0; j < p.c.cols; j += width) {
+      const Range block{j, smaller(width, p.c.cols - j)};
+      pack_panels(p, terms, block, packed);
+      const Range next{block.end(), smaller(width, p.c.cols - block.end())};
+      View<const T> coming =
+          p.b_transposed ? p.b.slice(next).columns(terms) : p.b.slice(terms).columns(next);
+      const Index share = coming.rows / (p.c.rows / strip_rows * panels) + 1;
+      for (panel.first_row = 0; panel.first_row < p.c.rows; panel.first_row += strip_rows)
+        for_panels<T>(block, tile_lines, [&](Range cols) {
+          const Index fetched = smaller(share, coming.rows);
+          fetch(coming.slice({0, fetched}));
+          coming = coming.slice({fetched, coming.rows - fetched});
+          panel.first_col = cols.first;
+          panel.b = packed_panel(packed, terms, block, cols);
+          with_vectors<T, tile_lines>(cols.count, [&](auto vectors) {
+            if (panel.first_row + strip_rows <= p.c.rows)
+              multiply_strip<T, vectors()>(p, panel);
+            else
+              multiply_panel<T, vectors()>(p, panel);
+          });
+        });
     }
-    k += slice;
-  } while (k < depth);
+  });
+}
+
+// Both orders give the same bits. Panels several lines wide are read well enough in place, unless
+// an update has to wait for its weights and moments.
+template <class T>
+NCFAST_INLINE void multiply_in_tiles(const Product<T>& p) {
+  const Index depth = depth_of(p);
+  const bool updates = p.epilogue == Epilogue::update;
+  const bool in_blocks =
+      p.c.rows >= 8 * strip_rows && depth > 0 && !p.upper && p.c.cols >= 4 * line_size<T> &&
+      larger(depth, p.c.rows) * p.c.cols * Index{sizeof(T)} >= 2 * tile_lines * packing_bytes &&
+      (updates ? depth * tile_lines * line_bytes <= packing_bytes : tile_lines == 1);
+  in_blocks ? multiply_in_blocks(p) : multiply_in_panels(p);
 }
 
 // Online learning: the gradient is an outer product, which needs no sums.
 template <class T>
 [[gnu::noinline]] void update_by_outer_product(const Product<T>& p) {
-  const Strided<T> a = p.a;
-  const T* b = p.b.data;
-  apply_rule(*p.rule, p.c, [=](Index i, Index j) { return a.data[i * a.row_step] * load(b + j); });
-}
-
-// The lanes' share of the dot product of two contiguous rows of at least one vector. The last
-// vector overlaps the one before it, and `unseen` marks its new lanes.
-template <class T>
-NCFAST_INLINE Vec<T> dot_lanes(const T* a, const T* b, Index depth, Mask<T> unseen) {
-  const Index last = depth - lanes<T>;
-  Vec<T> sum = unseen ? load(a + last) * load(b + last) : Vec<T>{};
-  for (Index k = 0; k < last; k += lanes<T>) sum += load(a + k) * load(b + k);
-  return sum;
-}
-
-template <class T>
-NCFAST_INLINE Mask<T> unseen_lanes(Index depth) {
-  return ~first_lanes<T>((lanes<T> - depth % lanes<T>) % lanes<T>);
-}
-
-template <class T>
-NCFAST_INLINE void store_result(const Product<T>& p, Index i, Index j, Vec<T> sum) {
-  store(&p.c(i, j),
-        p.addend ? p.scale * sum + load(p.addend + i * p.addend_stride + j) : p.scale * sum);
-}
-
-// One output unit would leave all lanes of a tile but one idle.
-template <class T>
-[[gnu::noinline]] void multiply_by_column(const Product<T> p) {
-  T column[panel_depth];
-  for (Index k = 0; k < p.b.rows; ++k) column[k] = p.b(k, 0);
-  const Mask<T> unseen = unseen_lanes<T>(p.b.rows), first = first_lanes<T>(1);
-  for (Index i = 0; i < p.c.rows; ++i) {
-    const Vec<T> sum = lane_sum(dot_lanes(p.a.data + i * p.a.row_step, column, p.b.rows, unseen));
-    for (Index j = 0; j < line_size<T>; j += lanes<T>)
-      store_result(p, i, j, j == 0 ? (first ? sum : Vec<T>{}) : Vec<T>{});
-  }
-}
-
-template <int Half>
-struct Alternate {
-  static constexpr int lane(int i) { return 2 * i + Half; }
-};
-
-// One row would not repay transposing b.
-template <class T>
-[[gnu::noinline]] void multiply_row_by_rows(const Product<T> p) {
-  constexpr int n = lanes<T>;
-  const Mask<T> unseen = unseen_lanes<T>(p.b.cols);
-  for (Index j = 0; j < padded<T>(p.c.cols); j += n) {
-    Vec<T> sums[n];
-    NCFAST_UNROLL
-    for (int k = 0; k < n; ++k)
-      sums[k] = j + k < p.c.cols ? dot_lanes(p.a.data, p.b.row(j + k), p.b.cols, unseen) : Vec<T>{};
-    NCFAST_UNROLL
-    for (int left = n / 2; left > 0; left /= 2) {  // Until lane k holds the total of sums[k].
-      NCFAST_UNROLL
-      for (int k = 0; k < left; ++k)
-        sums[k] = shuffle<Alternate<0>>(sums[2 * k], sums[2 * k + 1]) +
-                  shuffle<Alternate<1>>(sums[2 * k], sums[2 * k + 1]);
+  apply_rule(*p.rule, [a = p.a, b = p.b.data, c = p.c](auto move) {
+    for (Index i = 0; i < c.rows; ++i) {
+      const T left = a.data[i * a.row_step];
+      for (Index j = 0; j < c.cols; j += line_size<T>) {
+        NCFAST_UNROLL
+        for (Index v = j; v < j + line_size<T>; v += lanes<T>) move(&c(i, v), left * load(b + v));
+      }
     }
-    store_result(p, 0, j, sums[0]);
-  }
+  });
 }
 
 template <class T>
 void multiply(const Product<T>& p) {
-  const Index depth = p.b_transposed ? p.b.cols : p.b.rows;
+  const Index depth = depth_of(p);
   if (p.epilogue == Epilogue::update)
     return depth == 1 && !p.b_transposed ? update_by_outer_product(p) : multiply_in_tiles(p);
   const bool by_dots = p.a.col_step == 1 && depth >= lanes<T> &&
-                       (p.b_transposed ? p.c.rows == 1 : p.c.cols == 1 && depth <= panel_depth);
+                       (p.b_transposed ? p.c.rows == 1 : p.c.cols == 1 && depth <= longest_column);
   if (!by_dots) return multiply_in_tiles(p);
   (p.b_transposed ? multiply_row_by_rows<T> : multiply_by_column<T>)(p);
-  if (p.epilogue != Epilogue::none &&
-      !(p.epilogue == Epilogue::activate && p.activation == Activation::identity))
-    finish(p, p.c, p.aux);
+  if (p.epilogue != Epilogue::none) finish(p, {0, p.c.rows}, {0, p.c.cols});
 }
 
 template <class T>
