@@ -97,6 +97,51 @@ TYPED_TEST(Nearest, WinnersAreThoseOfBruteForce) {
     }
 }
 
+// Points near a few axes, or exactly on them, with twins among the prototypes.
+TYPED_TEST(Nearest, ASubspacePrunesNoWinner) {
+  using T = TypeParam;
+  Random& random = this->random;
+  for (int isa = 0; isa <= int(active_isa()); ++isa)
+    for (int trial = 0; trial < 6; ++trial) {
+      const Index rows = 61, count = trial == 0 ? 1100 : 260 + random.below(40),
+                  features = 260 + random.below(40);
+      const double unit = std::pow(10.0, random.uniform(-10, 10)), noise = 0.1 * (trial % 3);
+      const PaddedMatrix<T> axes = this->draw(6, features);
+      PaddedMatrix<T> points(rows + count, features);
+      for (Index i = 0; i < points.rows(); ++i) {
+        const bool twin = i > rows && i % 4 == 0;
+        const double size = unit * (twin ? std::pow(10.0, random.uniform(-8, -1)) : 1);
+        const PaddedMatrix<T> place = this->draw(1, axes.rows());
+        for (Index j = 0; j < features; ++j) {
+          double value = noise * random.normal();
+          for (Index a = 0; a < axes.rows(); ++a) value += place(0, a) * axes(a, j);
+          points(i, j) = T((twin ? points(i - 1, j) : trial == 5 ? 3 * unit : 0) + size * value);
+        }
+      }
+      const View<const T> x = points.view().slice({0, rows});
+      const Array<double> w(points.view().slice({rows, count}));
+      ASSERT_FALSE(Subspace<T>(points.view().slice({rows, count}), Isa(isa)).empty());
+
+      std::vector<int> winners(rows);
+      std::vector<T> clearance(rows);
+      Workspace scratch;
+      Codebook<T>(w, Metric::euclidean, Isa(isa))
+          .find(Table(x), Range{0, rows}, Scaling(features), scratch, Missing::refuse,
+                {winners.data(), clearance.data()});
+      for (Index i = 0; i < rows; ++i) {
+        std::vector<double> all;
+        for (Index k = 0; k < count; ++k)
+          all.push_back(plain_distance(x.row(i), &w(k, 0), features, Metric::euclidean));
+        const double won = all.at(winners[i]);
+        std::sort(all.begin(), all.end());
+        ASSERT_NEAR(won, all[0], 1e-11 * all[0]) << isa << " " << trial;
+        ASSERT_LE(clearance[i], std::sqrt(all[1])) << isa << " " << trial;
+      }
+      EXPECT_LT(std::count(clearance.begin(), clearance.end(), T(0)), rows / 2);
+    }
+  EXPECT_TRUE(Subspace<T>(this->draw(300, 300).view(), active_isa()).empty());
+}
+
 TYPED_TEST(Nearest, RowKernelsMatchPlainLoops) {
   using T = TypeParam;
   constexpr double tolerance = 2000 * std::numeric_limits<T>::epsilon();

@@ -82,6 +82,7 @@ Codebook<T>::Codebook(Array<double> values, Metric metric, Isa isa)
   if (screens_.screen_coarsely && metric != Metric::manhattan && features() * sizeof(T) >= 48 &&
       features() <= 4096 && size() >= 32 && longest_ > 1e-12)
     coarsen();
+  if (metric == Metric::euclidean) subspace_ = Subspace<T>(rounded_.view().slice({0, size()}), isa);
 }
 
 template <class T>
@@ -178,6 +179,10 @@ Index Codebook<T>::screen(const Matches<T>& matches, const int* barred, T* clear
     return job.count = kept;
   };
 
+  if (!subspace_.empty() && !barred && !matches.has_missing) {
+    subspace_.screen(job, scratch);
+    drop_decided();
+  }
   if (pairs_.rows() > 0 && !barred) {
     auto* room =
         scratch.take<std::int32_t>(padded<float>(features()) * screen_width + length(coarse_bias_));

@@ -15,6 +15,7 @@
 #include "data/rows.hpp"
 #include "kernels/nearest.hpp"
 #include "kernels/screen.hpp"
+#include "search/subspace.hpp"
 
 namespace ncfast {
 
@@ -112,8 +113,8 @@ struct HamerlyBounds {
 
 /// Fixed prototypes, searched by a matrix product with the arg-min fused into it: first in 16-bit
 /// integers, then in `T` for the rows whose order rounding could have changed, and for the last few
-/// by differences in double. So the winners are those of brute force in double.
-/// Searches are serial and use only `scratch`.
+/// by differences in double. Many wide prototypes are pruned in a `Subspace` before that. So the
+/// winners are those of brute force in double. Searches are serial and use only `scratch`.
 template <class T>
 class Codebook {
  public:
@@ -160,6 +161,7 @@ class Codebook {
   PaddedMatrix<std::int32_t> pairs_, square_pairs_;  ///< Empty where they would not pay.
   Buffer<float> coarse_bias_;
   double coarse_residual_ = 0;
+  Subspace<T> subspace_;
 };
 
 extern template class Prototypes<float>;
