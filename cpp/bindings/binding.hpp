@@ -13,8 +13,20 @@ namespace ncfast::python {
 namespace py = pybind11;
 using namespace py::literals;
 
+/// Lets other Python threads run for a scope. Unlike pybind11's guard, it is safe in a daemon
+/// thread that outlives the interpreter.
+class GilRelease {
+ public:
+  GilRelease() : state_(PyEval_SaveThread()) {}
+  GilRelease(const GilRelease&) = delete;
+  ~GilRelease();
+
+ private:
+  PyThreadState* state_;
+};
+
 /// Put this among the arguments of `def` for any call that may take long.
-using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+using ReleaseGil = py::call_guard<GilRelease>;
 
 /// A global of this type adds its function's classes to the module, after the base classes.
 struct Family {

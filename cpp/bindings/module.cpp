@@ -1,5 +1,7 @@
 // The module: its functions, and the base class of all models.
+#include <pthread.h>
 #include <pybind11/functional.h>
+#include <unistd.h>
 
 #include <Eigen/Core>
 #include <algorithm>
@@ -68,6 +70,15 @@ py::dict config() {
                   "compiler"_a = __VERSION__, "eigen"_a = eigen_version());
 }
 
+unsigned long main_thread = 0;
+
+// Python handles signals in its main thread alone, so no other need wait for the GIL.
+void check_signals() {
+  if (PyThread_get_thread_ident() != main_thread) return;
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 void bind_base(py::module_& module) {
   py::class_<Progress>(module, "Progress", "What a callback is told after each pass.")
       .def_readonly("restart", &Progress::restart)
@@ -111,13 +122,23 @@ void bind_base(py::module_& module) {
 
 }  // namespace
 
+// Python before 3.14 ends a thread that wants the GIL during shutdown by unwinding its stack, which
+// out of a destructor would abort the process. Such a thread waits for the exit instead.
+GilRelease::~GilRelease() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 Family::Family(void (*bind)(py::module_&)) { families().push_back(bind); }
 
 PYBIND11_MODULE(_core, module) {
-  set_interrupt_check([] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
+  main_thread =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  set_interrupt_check(check_signals);
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(thrown);

@@ -42,7 +42,7 @@ Labels classes_among(const Table& labels) {
 template <class T>
 void fit_remotely(RowModel<T>& model, py::handle ask, const Table& x, const Table& y,
                   const Table& labels, Index rows, Index size, double total_weight, bool weighted) {
-  const py::gil_scoped_release released;
+  const GilRelease released;
   const Samples samples(std::make_shared<const Messenger>(ask), size, total_weight, weighted);
   model.fit_dataset(
       {without_cells(x, rows), without_cells(y, rows), samples, classes_among(labels), {}});

@@ -17,7 +17,7 @@ py::array answer(const RowModel<T>& model, Output output, const Table& x, bool r
   const bool flat = size == 1 && (output == Output::values || output == Output::scores);
   py::array_t<T> out = flat ? py::array_t<T>(x.rows) : py::array_t<T>({x.rows, size});
   const View<T> view{out.mutable_data(), x.rows, size, size};
-  std::optional<py::gil_scoped_release> released;
+  std::optional<GilRelease> released;
   if (release) released.emplace();
   model.answer(output, x, view);
   return std::move(out);
@@ -27,7 +27,7 @@ template <class T>
 py::array winners(const RowModel<T>& model, const Table& x, bool release) {
   py::array_t<int> out(x.rows);
   int* data = out.mutable_data();
-  std::optional<py::gil_scoped_release> released;
+  std::optional<GilRelease> released;
   if (release) released.emplace();
   model.winners(x, data);
   return std::move(out);

@@ -5,6 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from ncfast import _openmp as _openmp  # First, as it loads the extension.
 from ncfast._config import __version__ as __version__
 from ncfast._config import show_config as show_config
 from ncfast._files import load as load

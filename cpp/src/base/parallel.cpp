@@ -11,7 +11,6 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <future>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -19,6 +18,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/crew.hpp"
 #include "base/float_mode.hpp"
 #include "base/machine.hpp"
 
@@ -32,17 +32,17 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-[[maybe_unused]] constexpr double least_team_work =
-    4e6;                                 // Waking a thread takes tens of microseconds.
-constexpr double least_task_work = 3e5;  // Handing a task to one that is awake, about one.
+// Waking a thread takes tens of microseconds; handing a task to one that is awake, about one.
+[[maybe_unused]] constexpr double least_team_work = 4e6;
+constexpr double least_task_work = 3e5;
 constexpr int spins_before_yield = 200;
 constexpr Index no_task = std::numeric_limits<Index>::max();
 
 void (*interrupt_check)() = nullptr;
 
-// A forked child has none of its parent's helpers, and libgomp may hang in it.
-bool forked = false;
-[[maybe_unused]] const int at_fork = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+// A forked child has none of its parent's helpers, so it abandons their teams.
+int forks = 0;
+[[maybe_unused]] const int at_fork = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
 void relax() {
 #if defined(__x86_64__)
@@ -52,11 +52,31 @@ void relax() {
 
 struct Cancelled {};  // Unwinds a helper's task once the leader has been interrupted.
 
-class Team {
+class Team;
+
+struct Role {
+  Team* team = nullptr;
+  bool leader = false;
+  bool in_task = false;
+};
+thread_local Role role;
+
+// Takes a role for a scope.
+class Acting {
+ public:
+  explicit Acting(Role next) : saved_(std::exchange(role, next)) {}
+  ~Acting() { role = saved_; }
+
+ private:
+  Role saved_;
+};
+
+class Team final : Crew::Work {
  public:
   explicit Team(int size) : shares_(size) {}
 
   int size() const { return int(shares_.size()); }
+  bool inherited() const { return forks != forks_; }
   /// How many threads the present call may use.
   int allowed() const { return allowed_; }
   void begin_call(int threads) {
@@ -64,14 +84,16 @@ class Team {
     now_ = Clock::now();
     next_poll_ = {};
   }
-  bool resting() const { return now_ < rest_until_; }
+  bool resting() const { return now_ < rest_until_ || inherited(); }
 
   void run(Index count, int threads, FunctionRef<void(Index)> task) {
+    if (!crew_ || !crew_->book(threads)) hire(threads);
     task_ = &task;
+    if (sharers_ != threads) sharers_ = threads;
     unfinished_.store(count, std::memory_order_relaxed);
     for (int t = threads - 1; t >= 0; --t)
       shares_[t].tasks.store(pack(count * t / threads, count * (t + 1) / threads));
-    if (sleepers_ > 0) wake();
+    wake(threads);
     const Clock::time_point start = Clock::now();
     work(0);
     await_helpers(start);
@@ -80,15 +102,6 @@ class Team {
       cancelled_ = false;
       std::rethrow_exception(std::exchange(error_, nullptr));
     }
-  }
-
-  void help(int self) {
-    while (await_tasks(self)) work(self);
-  }
-
-  void dismiss() {
-    dismissed_ = true;
-    if (sleepers_ > 0) wake();
   }
 
   void poll(bool leader) {
@@ -111,14 +124,38 @@ class Team {
   // The next task and the end of a thread's share, in one word so that one exchange claims a task.
   struct alignas(128) Share {
     std::atomic<std::uint64_t> tasks{0};
+    std::atomic<bool> asleep{false};
+    std::mutex mutex;
+    std::condition_variable wakeup;
   };
   static std::uint64_t pack(Index next, Index end) { return std::uint64_t(end) << 32 | next; }
   static bool has_task(std::uint64_t tasks) { return std::uint32_t(tasks) < tasks >> 32; }
 
+  // A crew is no larger than the work has needed, and doubles as it grows.
+  void hire(int threads) {
+    const int earlier = crew_ && !dismissed_ ? crew_->size() : 0;
+    crew_.reset();
+    dismissed_ = false;
+    crew_.emplace(std::clamp(2 * earlier, threads, allowed_), static_cast<Crew::Work&>(*this));
+  }
+
+  void help(int self) override {
+    const FlushDenormals mode;
+    const Acting acting({this, false, true});
+    while (await_tasks(self)) work(self);
+    thread_scratch().trim();  // Some runtimes keep their threads.
+  }
+
+  void dismiss() override {
+    dismissed_ = true;
+    wake(size());
+  }
+
   void work(int self) {
+    const int sharers = std::max(self + 1, sharers_.load());
     Index done = 0;
-    for (int offset = 0; offset < size(); ++offset) {
-      std::atomic<std::uint64_t>& share = shares_[(self + offset) % size()].tasks;
+    for (int offset = 0; offset < sharers; ++offset) {
+      std::atomic<std::uint64_t>& share = shares_[(self + offset) % sharers].tasks;
       for (std::uint64_t tasks = share.load(); has_task(tasks);) {
         if (!share.compare_exchange_weak(tasks, tasks + 1)) continue;
         attempt(std::uint32_t(tasks++));
@@ -170,37 +207,39 @@ class Team {
   }
 
   bool await_tasks(int self) {
-    const auto ready = [&] { return has_task(shares_[self].tasks) || dismissed_; };
+    Share& share = shares_[self];
+    const auto ready = [&] { return has_task(share.tasks) || dismissed_; };
     for (int spin = 0; spin < spins_before_yield && !ready(); ++spin) relax();
     if (!ready()) {
       const Clock::time_point sleep_at = Clock::now() + 500us;
       while (!ready() && Clock::now() < sleep_at) std::this_thread::yield();
     }
     if (!ready()) {
-      std::unique_lock<std::mutex> lock(mutex_);
-      ++sleepers_;
-      if (!wakeup_.wait_for(lock, 50ms, ready)) {  // The call is probably over.
-        lock.unlock();
-        thread_scratch().trim();
-        lock.lock();
-        wakeup_.wait(lock, ready);
-      }
-      --sleepers_;
+      std::unique_lock<std::mutex> lock(share.mutex);
+      share.asleep = true;
+      share.wakeup.wait(lock, [&] { return !share.asleep || ready(); });
+      share.asleep = false;
     }
     return !dismissed_;
   }
 
-  void wake() {
-    {
-      const std::lock_guard<std::mutex> sleepers_are_waiting(mutex_);
+  // Wakes the helpers among the first `threads`, once each however long they take to get a core.
+  void wake(int threads) {
+    for (int t = 1; t < threads; ++t) {
+      Share& share = shares_[t];
+      if (!share.asleep) continue;
+      {
+        const std::lock_guard<std::mutex> lock(share.mutex);
+        share.asleep = false;
+      }
+      share.wakeup.notify_one();
     }
-    wakeup_.notify_all();
   }
 
   // Grouped by who writes them, so that a spinning thread does not slow a working one.
   std::vector<Share> shares_;
   std::atomic<Index> failed_task_{no_task};
-  std::atomic<int> sleepers_{0};
+  std::atomic<int> sharers_{1};
   std::atomic<bool> dismissed_{false}, cancelled_{false};
   alignas(128) std::atomic<Index> unfinished_{0};
   const FunctionRef<void(Index)>* task_ = nullptr;
@@ -208,65 +247,18 @@ class Team {
   int allowed_ = 1;
   std::exception_ptr error_;
   std::mutex mutex_;
-  std::condition_variable wakeup_;
+  const int forks_ = forks;
+  std::optional<Crew> crew_;  // Last, so that its threads end first.
 };
 
-struct Role {
-  Team* team = nullptr;
-  bool leader = false;
-  bool in_task = false;
-};
-thread_local Role role;
-
-// Takes a role for a scope.
-class Acting {
- public:
-  explicit Acting(Role next) : saved_(std::exchange(role, next)) {}
-  ~Acting() { role = saved_; }
-
- private:
-  Role saved_;
-};
-
-#ifdef _OPENMP
-// One calling thread's helpers, kept from call to call. The end of an OpenMP region waits for every
-// thread, for a whole time slice if one has no core: ten times a short fit. So the region is opened
-// by a thread that only sleeps in it, in the place that OMP_PROC_BIND gives the leader.
-class Crew {
- public:
-  explicit Crew(int size) : team_(size), host_([this] { host(); }) {}
-  ~Crew() {
-    team_.dismiss();
-    closed_.set_value();
-    host_.join();
-  }
-
-  static Team& of_this_thread(int size) {
-    constexpr auto close = [](Crew* crew) { forked ? void() : delete crew; };
-    thread_local std::unique_ptr<Crew, decltype(close)> crew(nullptr, close);
-    if (!crew || crew->team_.size() < size) crew.reset(new Crew(size));
-    crew->team_.begin_call(size);
-    return crew->team_;
-  }
-
- private:
-  void host() {
-#pragma omp parallel num_threads(team_.size())
-    if (const int self = omp_get_thread_num(); self == 0) {
-      closing_.wait();
-    } else {
-      const FlushDenormals mode;
-      const Acting acting({&team_, false, true});
-      team_.help(self);
-    }
-  }
-
-  Team team_;
-  std::promise<void> closed_;
-  const std::future<void> closing_ = closed_.get_future();
-  std::thread host_;
-};
-#endif
+// Each calling thread keeps its team from call to call.
+[[maybe_unused]] Team& team_of_this_thread(int size) {
+  constexpr auto close = [](Team* team) { team->inherited() ? void() : delete team; };
+  thread_local std::unique_ptr<Team, decltype(close)> team(nullptr, close);
+  if (!team || team->inherited() || team->size() < size) team.reset(new Team(size));
+  team->begin_call(size);
+  return *team;
+}
 
 void lead(Team& team, FunctionRef<void()> body) {
   struct Trim {
@@ -283,7 +275,7 @@ void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 #ifdef _OPENMP
 bool has_openmp() { return true; }
 int default_threads() {
-  return forked ? 1 : std::min({omp_get_max_threads(), omp_get_num_procs(), cpu_quota()});
+  return std::min({omp_get_max_threads(), omp_get_num_procs(), cpu_quota()});
 }
 #else
 bool has_openmp() { return false; }
@@ -295,9 +287,9 @@ void with_threads([[maybe_unused]] std::optional<Index> n_threads, [[maybe_unuse
   const FlushDenormals mode;
   if (role.team) return body();
 #ifdef _OPENMP
-  if (work >= least_team_work && !forked && !omp_in_parallel()) {
+  if (work >= least_team_work && !omp_in_parallel()) {
     const Index size = std::min<Index>(n_threads ? *n_threads : default_threads(), 1024);
-    if (size > 1) return lead(Crew::of_this_thread(int(size)), body);
+    if (size > 1) return lead(team_of_this_thread(int(size)), body);
   }
 #endif
   Team alone(1);
