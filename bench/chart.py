@@ -20,14 +20,18 @@ def print_table(results):
 
 def draw(results, path):
     """Save a bar for each row's ratio."""
-    figure, ax = plt.subplots(figsize=(10, 3.2), layout="constrained")
+    figure, ax = plt.subplots(figsize=(13, 3.6), layout="constrained")
     ratios = [result["verdict"]["ratio"] for result in results]
     names = [f"{result['row']} ({result['verdict']['peer']})" for result in results]
     bars = ax.bar(names, [ratio - 1 for ratio in ratios], bottom=1, log=True)
     ax.bar_label(bars, [f"{ratio:.1f}" if ratio < 10 else f"{ratio:.0f}" for ratio in ratios])
-    ticks = [1, 2, 5, 10, 20, 50]
+    ticks = [0.2, 0.5, 1, 2, 5, 10, 20, 50]
     ax.set_yticks(ticks, [f"{tick}x" for tick in ticks])
-    ax.set(ylim=(1, 1.5 * max(ratios)), xmargin=0.01, title="Speed over the fastest peer")
+    ax.set(
+        ylim=(min(1, 0.7 * min(ratios)), 1.5 * max(ratios)),
+        xmargin=0.01,
+        title="Speed over the fastest peer",
+    )
     ax.minorticks_off()
     ax.spines[["top", "right"]].set_visible(False)
     plt.setp(ax.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor", size=8)

@@ -2,10 +2,14 @@
 
 Every contender gets the same data, a process of its own and an uncounted first call. A row is met
 when ncfast is faster than the fastest peer by the target, with a loss at most 5% + 0.01 above it.
+With --avx2, onnxruntime is left out if the processor has AVX-512, as nothing keeps it from that.
 """
 
 import json
+import sys
 from dataclasses import asdict
+
+from numpy._core._multiarray_umath import __cpu_features__
 
 from ncfast.bench.discovery import collect
 from ncfast.bench.measure import Ncfast, data_file, measure
@@ -24,7 +28,12 @@ def judge(ours, peers, target):
 
 def compare(workload, row, options):
     """Return the measurements of one row's chosen contenders, and the verdict if there is one."""
-    result = {"row": workload.name, "dtype": workload.dtype, "target": row.target}
+    result = {
+        "row": workload.name,
+        "dtype": workload.dtype,
+        "target": row.target,
+        "avx2": bool(options.avx2),
+    }
     ours, peers, skipped = None, {}, {}
     with data_file(workload) as path:
         if options.only != "peers":
@@ -32,6 +41,9 @@ def compare(workload, row, options):
         for name, peer in row.peers.items():
             if options.only == "ncfast" or (options.fastest and peers):
                 break
+            if options.avx2 and name == "onnxruntime" and __cpu_features__.get("AVX512F"):
+                skipped[name] = "it cannot be held to AVX2"
+                continue
             try:
                 peers[name] = asdict(measure(peer, workload, path, options.repeats))
             except (ModuleNotFoundError, MissingPeerError) as error:
@@ -52,6 +64,7 @@ def show(result):
         outcome = "met" if verdict["met"] else "NOT MET"
         outcome += "" if verdict["loss_matches"] else ", the loss is too high"
         print(f"  {verdict['ratio']:.2f}x {verdict['peer']}, target {result['target']}x: {outcome}")
+    sys.stdout.flush()
 
 
 def main():

@@ -1,11 +1,13 @@
-"""Training loops in JAX, PyTorch and R, each in its fastest form, for the peers to share."""
+"""Training loops and runtimes of other libraries, each in its fastest form, for the peers."""
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
 
+import joblib
 import numpy as np
 
 from ncfast.bench.workload import LEARNING_RATE, Job
@@ -109,6 +111,32 @@ def torch_minibatch(work, data, make_network, solver="adam"):
         return (outputs if y.is_floating_point() else outputs.softmax(dim=1)).numpy()
 
     return Job(run, output)
+
+
+def on_onnxruntime(model):
+    """Return the function from an ONNX model's input to its first output."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = joblib.cpu_count()  # By default it ignores the affinity mask.
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    source, outputs = model.graph.input[0].name, [model.graph.output[0].name]
+    return lambda X: session.run(outputs, {source: X})[0]
+
+
+def on_openvino(model, dtype):
+    """Return the same on OpenVINO, which is kept from computing in 16 bits."""
+    # Without its telemetry package, importing OpenVINO reports to no one.
+    sys.modules["openvino_telemetry"] = None
+    import openvino
+
+    if dtype != "float32":
+        raise MissingPeerError("OpenVINO computes only in float32")
+    core = openvino.Core()
+    graph = core.read_model(model.SerializeToString())
+    compiled = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    request = compiled.create_infer_request()
+    return lambda X: request.infer(X, share_inputs=True)[0]
 
 
 class RSession:

@@ -23,10 +23,10 @@ def ratios(workload, threads, rounds):
 def main():
     """Print the ratios of the chosen rows."""
     options = workload_parser(__doc__).parse_args()
-    print(f"{'row':16}{'threads':>9}{'float64':>9}")
+    print(f"{'row':18}{'threads':>9}{'float64':>9}")
     for workload in chosen_workloads(options):
         speed_up, cost = ratios(workload, options.threads, options.repeats)
-        print(f"{workload.name:16}{speed_up:9.2f}{cost:9.2f}", flush=True)
+        print(f"{workload.name:18}{speed_up:9.2f}{cost:9.2f}", flush=True)
 
 
 if __name__ == "__main__":

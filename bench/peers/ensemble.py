@@ -77,7 +77,7 @@ def _numpy_em(work, data):
 
 
 ROWS = [
-    Row("committee", 10, {"scikit-learn": _bagging}),
-    Row("boosting", 10, {"scikit-learn": _adaboost}),
+    Row("committee", 30, {"scikit-learn": _bagging}),
+    Row("boosting", 30, {"scikit-learn": _adaboost}),
     Row("experts-em", 5, {"NumPy": _numpy_em}),
 ]

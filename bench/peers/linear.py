@@ -17,5 +17,6 @@ def _discriminant(_, data):
 
 ROWS = [
     Row("perceptron", 8, {"scikit-learn": _perceptron}),
-    Row("fisher", 5, {"scikit-learn": _discriminant}),
+    Row("sparse-perceptron", 3, {"scikit-learn": _perceptron}),
+    Row("fisher", 14, {"scikit-learn": _discriminant}),
 ]

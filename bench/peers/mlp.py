@@ -5,8 +5,17 @@ from itertools import pairwise
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from frameworks import glorot_layer, import_jax, jax_minibatch, torch_minibatch, torch_mlp
-from ncfast.bench.workload import Job
+from frameworks import (
+    glorot_layer,
+    import_jax,
+    jax_minibatch,
+    on_onnxruntime,
+    on_openvino,
+    torch_minibatch,
+    torch_mlp,
+)
+from ncfast.bench.workload import LEARNING_RATE, Job
+from ncfast.bench.workloads.mlp import MlpMinibatch
 from peers import Row
 
 
@@ -98,24 +107,22 @@ def _numpy_lm(work, data):
     return Job(run)
 
 
-def _sklearn_fitted(work, data):
-    return MLPRegressor(**work.parameters()).fit(data["X"], data["y"])
-
-
 def _sklearn_predict(work, data):
-    return work.time_calls(_sklearn_fitted(work, data).predict, data)
+    return work.time_calls(
+        MLPRegressor(**work.parameters()).fit(data["X"], data["y"]).predict, data
+    )
 
 
-def _onnxruntime_predict(work, data):
-    import onnxruntime
+def _bare_graph(work, data):
+    """Return the ONNX graph of ncfast's trained layers, without its checks and scaling."""
     from onnx import helper, numpy_helper
 
-    fitted = _sklearn_fitted(work, data)
+    fitted = work.fitted(data)
     nodes, constants = [], []
     for i, (weights, biases) in enumerate(zip(fitted.coefs_, fitted.intercepts_, strict=True)):
         constants += [
-            numpy_helper.from_array(weights, f"w{i}"),
-            numpy_helper.from_array(biases, f"b{i}"),
+            numpy_helper.from_array(weights.astype(work.dtype), f"w{i}"),
+            numpy_helper.from_array(biases.astype(work.dtype), f"b{i}"),
         ]
         nodes.append(helper.make_node("Gemm", [f"x{i}", f"w{i}", f"b{i}"], [f"z{i}"]))
         nodes.append(helper.make_node(work.activation.title(), [f"z{i}"], [f"x{i + 1}"]))
@@ -123,9 +130,54 @@ def _onnxruntime_predict(work, data):
     source = helper.make_tensor_value_info("x0", element, [None, work.layers[0]])
     result = helper.make_tensor_value_info(nodes[-2].output[0], element, [None, 1])
     graph = helper.make_graph(nodes[:-1], "mlp", [source], [result], constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    session, outputs = onnxruntime.InferenceSession(model.SerializeToString()), [result.name]
-    return work.time_calls(lambda X: session.run(outputs, {"x0": X})[0], data)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+def _onnxruntime_predict(work, data):
+    return work.time_calls(on_onnxruntime(_bare_graph(work, data)), data)
+
+
+def _openvino_predict(work, data):
+    return work.time_calls(on_openvino(_bare_graph(work, data), work.dtype), data)
+
+
+def _torch_words(work, data):
+    import torch
+    from torch import nn
+
+    torch.set_default_dtype(getattr(torch, work.dtype))
+    y = torch.from_numpy(data["y"])
+
+    def forward(bag, rest, X):
+        words, starts, counts = map(torch.from_numpy, (X.indices, X.indptr[:-1], X.data))
+        return rest(bag(words, starts, counts).relu())
+
+    def run():
+        torch.manual_seed(0)
+        bag = nn.EmbeddingBag(
+            *work.layers[:2], mode="sum", sparse=True, _weight=torch.empty(work.layers[:2])
+        )
+        nn.init.xavier_uniform_(bag.weight)
+        rest = torch_mlp(work.layers[1:], work.activation)
+        optimizers = [
+            torch.optim.SparseAdam(bag.parameters(), LEARNING_RATE),
+            torch.optim.Adam(rest.parameters(), LEARNING_RATE, fused=True),
+        ]
+        for _ in range(work.epochs):
+            for rows in torch.randperm(len(y)).split(work.batch_size):
+                nn.functional.cross_entropy(
+                    forward(bag, rest, data["X"][rows.numpy()]), y[rows]
+                ).backward()
+                for optimizer in optimizers:
+                    optimizer.step()
+                    optimizer.zero_grad()
+        return bag, rest
+
+    return Job(run, lambda network: forward(*network, data["X_new"]).argmax(dim=1).numpy())
+
+
+def _on_float32_rows(work, data):
+    return MlpMinibatch.job(work, data | {"X": data["X"].astype("float32")}, None)
 
 
 _MINIBATCH = {
@@ -133,15 +185,25 @@ _MINIBATCH = {
     "PyTorch": _torch_minibatch,
     "scikit-learn": _sklearn_minibatch,
 }
-_PREDICT = {"onnxruntime": _onnxruntime_predict, "scikit-learn": _sklearn_predict}
+_PREDICT = {
+    "onnxruntime": _onnxruntime_predict,
+    "OpenVINO": _openvino_predict,
+    "scikit-learn": _sklearn_predict,
+}
 
 ROWS = [
-    Row("mlp-online", 3, _MINIBATCH),
+    Row("mlp-online", 3.5, _MINIBATCH),
     Row("mlp-small", 3, _MINIBATCH),
     Row("mlp-mid", 2.5, _MINIBATCH),
-    Row("mlp-wide", 1.5, _MINIBATCH),
-    Row("predict-row", 4, _PREDICT),
-    Row("predict-bulk", 1.5, _PREDICT),
-    Row("mlp-lbfgs", 2, {"JAX": _jax_lbfgs, "scikit-learn": _sklearn_lbfgs}),
-    Row("mlp-lm", 2.5, {"NumPy": _numpy_lm}),
+    Row("mlp-wide", 1.35, _MINIBATCH),
+    Row("large-mlp", 1.05, _MINIBATCH),
+    Row("classes-many", 2, _MINIBATCH),
+    Row("sparse-mlp", 4, {"PyTorch": _torch_words}),
+    Row("held-float64", 0.85, {"float32 rows": _on_float32_rows}),
+    Row("held-frame", 0.75, {"float32 rows": _on_float32_rows}),
+    Row("large-predict", 1.25, _PREDICT),
+    Row("predict-row", 8, _PREDICT),
+    Row("predict-bulk", 1.7, _PREDICT),
+    Row("mlp-lbfgs", 3, {"JAX": _jax_lbfgs, "scikit-learn": _sklearn_lbfgs}),
+    Row("mlp-lm", 2.7, {"NumPy": _numpy_lm}),
 ]

@@ -33,6 +33,20 @@ def _faiss_kmeans(work, data):
     return Job(run)
 
 
+def _superkmeans(work, data):
+    """Starts from rows of its own choice, as it takes no others, and prunes approximately."""
+    from superkmeans import SuperKMeans
+
+    if work.dtype != "float32":
+        raise MissingPeerError("SuperKMeans computes only in float32")
+    same_work = {"iters": work.iterations, "sampling_fraction": 1.0, "early_termination": False}
+    return Job(
+        lambda: SuperKMeans(work.centers, work.features, hierarchical=False, **same_work).train(
+            data["X"]
+        )
+    )
+
+
 def _xpysom(work, data):
     with redirect_stdout(sys.stderr):  # Its warning would spoil the JSON output.
         from xpysom import XPySom
@@ -100,8 +114,10 @@ def _class_lvq(work, data):
 
 
 ROWS = [
-    Row("kmeans", 2, {"faiss": _faiss_kmeans, "scikit-learn": _sklearn_kmeans}),
-    Row("som-batch", 12, {"XPySom": _xpysom, "R kohonen": _kohonen}),
-    Row("som-online", 15, {"R kohonen": _kohonen, "MiniSom": _minisom}),
-    Row("lvq", 5, {"R class": _class_lvq}),
+    Row("kmeans", 2.5, {"faiss": _faiss_kmeans, "scikit-learn": _sklearn_kmeans}),
+    Row("images-kmeans", 1.5, {"SuperKMeans": _superkmeans, "faiss": _faiss_kmeans}),
+    Row("sparse-kmeans", 2, {"scikit-learn": _sklearn_kmeans}),
+    Row("som-batch", 16, {"XPySom": _xpysom, "R kohonen": _kohonen}),
+    Row("som-online", 25, {"R kohonen": _kohonen, "MiniSom": _minisom}),
+    Row("lvq", 9, {"R class": _class_lvq}),
 ]

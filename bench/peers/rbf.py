@@ -23,6 +23,6 @@ def _scipy_interpolator(work, data):
 
 
 ROWS = [
-    Row("rbf-fit", 2.5, {"scikit-learn": _kernel_ridge}),
-    Row("rbf-exact", 4, {"SciPy": _scipy_interpolator}),
+    Row("rbf-fit", 3, {"scikit-learn": _kernel_ridge}),
+    Row("rbf-exact", 5, {"SciPy": _scipy_interpolator}),
 ]

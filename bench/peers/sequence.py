@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from frameworks import glorot_layer, import_jax, jax_minibatch, torch_minibatch
+import ncfast
+from frameworks import glorot_layer, import_jax, jax_minibatch, on_onnxruntime, torch_minibatch
+from ncfast.bench.workload import Job
 from ncfast.bench.workloads.sequence import GATES
 from peers import Row
 
@@ -82,6 +84,22 @@ def _torch_rnn(work, data):
     return torch_minibatch(work, data, Network)
 
 
+def _torch_predict(work, data):
+    import torch
+
+    network, X = _torch_rnn(work, data).run(), torch.from_numpy(data["X"])
+    # Batches that fit the caches are faster than one call.
+    return Job(
+        torch.inference_mode()(lambda: torch.cat([network(part) for part in X.split(256)]).numpy())
+    )
+
+
+def _onnxruntime_predict(work, data):
+    """Runs ncfast's export, which is one recurrent operator between small steps."""
+    predict = on_onnxruntime(ncfast.to_onnx(work.model().fit(data["X"], data["y"])))
+    return Job(lambda: predict(data["X"]))
+
+
 def _jax_tdnn(work, data):
     """Convolves as one product with the shifted copies, faster than XLA's own convolution."""
     jnp, rng, taps = import_jax(work.dtype).numpy, np.random.default_rng(0), work.delays + 1
@@ -116,9 +134,11 @@ def _torch_tdnn(work, data):
 _RNN = {"JAX": _jax_rnn, "PyTorch": _torch_rnn}
 
 ROWS = [
-    Row("rnn-elman-small", 4, _RNN),
-    Row("rnn-elman-wide", 2.5, _RNN),
-    Row("rnn-lstm", 2.5, {"PyTorch": _torch_rnn, "JAX": _jax_rnn}),
-    Row("rnn-gru", 3, _RNN),
+    Row("rnn-elman-small", 6, _RNN),
+    Row("rnn-elman-wide", 2.8, _RNN),
+    Row("rnn-lstm", 3.5, {"PyTorch": _torch_rnn, "JAX": _jax_rnn}),
+    Row("rnn-gru", 3.5, _RNN),
+    Row("large-lstm", 1.6, {"PyTorch": _torch_rnn, "JAX": _jax_rnn}),
+    Row("answer-lstm", 2, {"onnxruntime": _onnxruntime_predict, "PyTorch": _torch_predict}),
     Row("tdnn", 2, {"JAX": _jax_tdnn, "PyTorch": _torch_tdnn}),
 ]

@@ -1,6 +1,8 @@
 """The benchmark command and its workloads."""
 
 import json
+import os
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from ncfast.bench import __main__ as command
 from ncfast.bench import problems
-from ncfast.bench.measure import data_file
+from ncfast.bench.measure import data_file, typed_data
 from ncfast.bench.options import chosen_workloads, workload_parser
 from ncfast.bench.workloads import all_workloads
 
@@ -35,6 +37,40 @@ def test_table_has_a_line_for_each_row(capsys):
     header, line = capsys.readouterr().out.splitlines()[-2:]
     assert header.split()[:3] == ["row", "dtype", "seconds"]
     assert line.split()[:2] == ["predict-row", "float64"]
+
+
+def test_scaling_is_drawn_from_one_thread_to_all():
+    assert [command.thread_counts(most) for most in (1, 4, 6)] == [[1], [1, 2, 4], [1, 2, 4, 6]]
+    row = {"row": "lvq", "one_thread_seconds": 6, "seconds_by_threads": {1: 6, 2: 3, 4: 2}}
+    bars = [line.split()[-2:] for line in command.scaling_chart([row], 4).splitlines()[1:]]
+    assert bars == [["#" * 10, "1.00x"], ["#" * 20, "2.00x"], ["#" * 30 + "." * 10, "3.00x"]]
+
+
+def test_avx2_holds_ncfast_and_its_peers(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    choose("lvq")
+    assert not os.environ
+    choose("lvq", "--avx2")
+    assert os.environ["NCFAST_ISA"] == os.environ["ATEN_CPU_CAPABILITY"] == "avx2"
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "highest_loss"),
+    [
+        ("sparse-mlp", {"rows": 2000, "layers": (5000, 32, 3), "epochs": 5}, 0.2),
+        ("sparse-perceptron", {"rows": 500, "features": 500, "classes": 3}, 0.2),
+        ("sparse-kmeans", {"rows": 500, "features": 500, "centers": 3}, 10),
+        ("images-kmeans", {"rows": 500, "features": 100, "centers": 30}, 2.2),
+        ("held-frame", {"rows": 20_000}, 0.5),
+        ("answer-lstm", {"sequences": 2000, "steps": 5}, 0.3),
+        ("gaps-gmm", {"rows": 2000}, 23),
+    ],
+)
+def test_a_small_version_of_a_row_learns(name, sizes, highest_loss):
+    workload = replace(all_workloads()[name], **sizes)
+    data = typed_data(workload)
+    job = workload.job(data, 1)
+    assert 0 <= workload.loss(data, job.output(job.run())) < highest_loss
 
 
 def test_rows_are_chosen_by_name_or_pattern():
@@ -65,8 +101,9 @@ def test_odd_sizes_are_other_work_of_similar_amount(name):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_data_is_seeded_standardised_and_of_the_chosen_type(dtype):
     workload = replace(all_workloads()["mlp-small"], rows=300, dtype=dtype)
-    with data_file(workload) as path, np.load(path) as data:
-        X, y = data["X"], data["y"]
+    with data_file(workload) as path:
+        data = pickle.loads(path.read_bytes())
+    X, y = data["X"], data["y"]
     assert (X.dtype, y.dtype.kind) == (dtype, "i")
     np.testing.assert_array_equal(X, workload.make_data()["X"].astype(dtype))
     np.testing.assert_allclose([X.mean(axis=0) + 1, X.std(axis=0)], 1, atol=1e-5)

@@ -1,6 +1,7 @@
 """Times one contender on one workload, in a process of its own."""
 
 import multiprocessing
+import pickle
 import resource
 import statistics
 import sys
@@ -12,8 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ncfast.bench.workload import Data, Job, Workload
 
@@ -45,7 +44,7 @@ class Ncfast:
 def typed_data(workload: Workload) -> dict[str, Any]:
     """Return the workload's data, with its floats in the workload's type."""
     return {
-        name: array.astype(workload.dtype) if array.dtype.kind == "f" else array
+        name: array.astype(workload.dtype, copy=False) if array.dtype.kind == "f" else array
         for name, array in workload.make_data().items()
     }
 
@@ -54,8 +53,9 @@ def typed_data(workload: Workload) -> dict[str, Any]:
 def data_file(workload: Workload) -> Iterator[Path]:
     """Write the workload's data to a temporary file, so that making it is in no one's memory."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "data.npz")
-        np.savez(path, **typed_data(workload))
+        path = Path(folder, "data.pickle")
+        with path.open("wb") as file:
+            pickle.dump(typed_data(workload), file, protocol=5)  # Loads without a second copy.
         yield path
 
 
@@ -86,8 +86,8 @@ def seconds_to_run(job: Job) -> float:
 def _measure_here(
     contender: Contender, workload: Workload, path: Path, repeats: int
 ) -> Measurement:
-    with np.load(path) as file:
-        data = dict(file)
+    with path.open("rb") as file:
+        data = pickle.load(file)
     job = contender(workload, data)
     memory_before = _peak_memory_mb()
     result = job.run()

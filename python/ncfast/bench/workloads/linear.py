@@ -36,6 +36,19 @@ class PerceptronFit(_LinearFit):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PerceptronOnWords(PerceptronFit):
+    """The same on sparse counts of words."""
+
+    length: int = 80
+
+    def make_data(self) -> Data:
+        return problems.documents(self.rows, self.features, self.length, self.classes)
+
+    def flops(self) -> float:
+        return super().flops() * self.length / self.features
+
+
+@dataclass(frozen=True, kw_only=True)
 class FisherFit(_LinearFit):
     """Fisher's discriminant without shrinkage."""
 
@@ -55,6 +68,14 @@ WORKLOADS = [
         classes=10,
         epochs=10,
         odd={"rows": 100_003, "features": 61, "classes": 11},
+    ),
+    PerceptronOnWords(
+        name="sparse-perceptron",
+        rows=20_000,
+        features=50_000,
+        classes=20,
+        epochs=10,
+        odd={"rows": 20_011, "features": 47_001, "classes": 23},
     ),
     FisherFit(
         name="fisher",

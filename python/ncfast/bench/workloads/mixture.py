@@ -11,13 +11,17 @@ from ncfast.bench.workload import Array, Data, Job, Workload, estimator, passes
 
 @dataclass(frozen=True, kw_only=True)
 class MixtureFit(Workload):
-    """EM from a given start. The output is the log-density of each row."""
+    """EM from a given start. The output is the log-density of each whole row.
+
+    The fit does not see a share `missing` of the cells.
+    """
 
     rows: int
     features: int
     components: int
     covariance_type: str
     iterations: int
+    missing: float = 0.0
 
     def parameters(self, data: Data) -> dict[str, Any]:
         """Return the parameters, which scikit-learn's estimator takes too."""
@@ -45,7 +49,10 @@ class MixtureFit(Workload):
 
     def job(self, data: Data, n_threads: int | None) -> Job:
         model = estimator("GaussianMixture", n_threads, **self.parameters(data))
-        return Job.fit(model, data, "score_samples")
+        X = data["X"]
+        if self.missing:
+            X = np.where(np.random.default_rng(1).random(X.shape) < self.missing, np.nan, X)
+        return Job(lambda: model.fit(X), lambda _: model.score_samples(data["X"]))
 
 
 WORKLOADS = [
@@ -58,6 +65,17 @@ WORKLOADS = [
         covariance_type="full",
         iterations=10,
         odd={"rows": 100_003, "features": 17, "components": 15},
+    ),
+    MixtureFit(
+        name="gaps-gmm",
+        dtype="float64",
+        rows=100_000,
+        features=16,
+        components=8,
+        covariance_type="full",
+        iterations=10,
+        missing=0.1,
+        odd={"rows": 100_003, "features": 17, "components": 7},
     ),
     MixtureFit(
         name="gmm-diag",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
@@ -57,6 +58,41 @@ class MlpMinibatch(_Mlp):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MlpOnFrame(MlpMinibatch):
+    """The same on a pandas frame, which holds its cells by columns."""
+
+    def job(self, data: Data, n_threads: int | None) -> Job:
+        import pandas as pd
+
+        frame = pd.DataFrame(np.asfortranarray(data["X"]), copy=False)
+        return super().job({"X": frame, "y": data["y"]}, n_threads)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlpOnWords(MlpMinibatch):
+    """Trains on sparse counts of words. The output is the labels of a quarter as many new rows."""
+
+    length: int = 80
+
+    def make_data(self) -> Data:
+        total, rows = self.rows + self.rows // 4, self.rows
+        data = problems.documents(total, self.layers[0], self.length, self.layers[-1])
+        X, y = data["X"], data["y"]
+        return {"X": X[:rows], "y": y[:rows], "X_new": X[rows:], "y_new": y[rows:]}
+
+    def flops(self) -> float:
+        zeros = (self.layers[0] - self.length) * self.layers[1]
+        return super().flops() - 4 * self.epochs * self.rows * zeros
+
+    def loss(self, data: Data, output: Array) -> float:
+        return problems.error_rate(data["y_new"], output)
+
+    def job(self, data: Data, n_threads: int | None) -> Job:
+        model = estimator("MLPClassifier", n_threads, **self.parameters())
+        return Job(lambda: model.fit(data["X"], data["y"]), lambda _: model.predict(data["X_new"]))
+
+
+@dataclass(frozen=True, kw_only=True)
 class MlpFullBatch(_Mlp):
     """Trains a regressor by a full-batch solver. The output is its predictions."""
 
@@ -88,10 +124,16 @@ class MlpPredict(_Mlp):
     """Calls a trained regressor `calls` times on `rows` rows. The output is its predictions."""
 
     calls: int
+    batch_size: int = 32
+    epochs: int = 10
 
     def parameters(self) -> dict[str, Any]:
         """Return the parameters of the untimed fit, which scikit-learn's estimator takes too."""
-        return self.architecture() | minibatch("adam", 32, 10)
+        return self.architecture() | minibatch("adam", self.batch_size, self.epochs)
+
+    def fitted(self, data: Data, n_threads: int | None = None) -> Any:
+        """Return the trained regressor."""
+        return estimator("MLPRegressor", n_threads, **self.parameters()).fit(data["X"], data["y"])
 
     def time_calls(self, predict: Callable[[Array], Any], data: Data) -> Job:
         """Return the job of calling `predict`, which maps rows to predictions."""
@@ -114,11 +156,10 @@ class MlpPredict(_Mlp):
         return problems.half_squared_error(data["y"], output)
 
     def job(self, data: Data, n_threads: int | None) -> Job:
-        model = estimator("MLPRegressor", n_threads, **self.parameters())
-        return self.time_calls(model.fit(data["X"], data["y"]).predict, data)
+        return self.time_calls(self.fitted(data, n_threads).predict, data)
 
 
-WORKLOADS = [
+WORKLOADS: list[Workload] = [
     MlpMinibatch(
         name="mlp-online",
         layers=(16, 64, 26),
@@ -155,6 +196,53 @@ WORKLOADS = [
         epochs=3,
         odd={"layers": (771, 263, 11), "batch_size": 123, "rows": 20_011},
     ),
+    MlpMinibatch(
+        name="large-mlp",
+        layers=(1024, 1024, 1024, 10),
+        activation="relu",
+        batch_size=512,
+        rows=8192,
+        epochs=1,
+        odd={"layers": (1001, 1103, 937, 11), "batch_size": 500, "rows": 8011},
+    ),
+    MlpMinibatch(
+        name="classes-many",
+        layers=(64, 128, 2000),
+        activation="relu",
+        batch_size=128,
+        rows=20_000,
+        epochs=1,
+        odd={"layers": (61, 139, 1789), "batch_size": 117, "rows": 20_011},
+    ),
+    MlpOnWords(
+        name="sparse-mlp",
+        layers=(50_000, 128, 20),
+        activation="relu",
+        batch_size=128,
+        rows=10_000,
+        epochs=1,
+        odd={"layers": (47_001, 119, 23), "batch_size": 117, "rows": 10_007},
+    ),
+    MlpMinibatch(
+        name="held-float64",
+        dtype="float64",
+        layers=(30, 64, 64, 7),
+        activation="relu",
+        batch_size=128,
+        rows=200_000,
+        epochs=3,
+        odd={"layers": (33, 61, 67, 9), "batch_size": 125, "rows": 200_003},
+    ),
+    MlpPredict(
+        name="large-predict",
+        layers=(512, 1024, 1024, 1),
+        activation="relu",
+        rows=10_000,
+        calls=1,
+        batch_size=256,
+        epochs=1,
+        odd={"layers": (499, 1103, 937, 1), "rows": 10_007},
+    ),
     MlpPredict(
         name="predict-row",
         layers=(16, 64, 64, 1),
@@ -188,3 +276,17 @@ WORKLOADS = [
         odd={"layers": (7, 33, 1), "rows": 5003},
     ),
 ]
+
+if find_spec("pandas"):
+    WORKLOADS.append(
+        MlpOnFrame(
+            name="held-frame",
+            dtype="float64",
+            layers=(60, 64, 64, 7),
+            activation="relu",
+            batch_size=128,
+            rows=1_000_000,
+            epochs=1,
+            odd={"layers": (57, 61, 67, 9), "batch_size": 125, "rows": 1_000_003},
+        )
+    )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ncfast.bench import problems
 from ncfast.bench.workload import Array, Data, Job, Workload, estimator, passes
 
@@ -35,6 +37,30 @@ class KMeansFit(Workload):
     def job(self, data: Data, n_threads: int | None) -> Job:
         model = estimator("KMeans", n_threads, **self.parameters(data))
         return Job(lambda: model.fit(data["X"]).cluster_centers_)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KMeansOnImages(KMeansFit):
+    """The same on rows with hundreds of correlated features."""
+
+    def make_data(self) -> Data:
+        X = problems.images(self.rows, self.features, classes=10)
+        return {"X": X, "start": X[: self.centers]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class KMeansOnWords(KMeansFit):
+    """The same on sparse counts of words, from the means of a few rows each."""
+
+    length: int = 80
+
+    def make_data(self) -> Data:
+        X = problems.documents(self.rows, self.features, self.length, _CLUSTERS)["X"]
+        start = [X[50 * k : 50 * (k + 1)].mean(axis=0) for k in range(self.centers)]
+        return {"X": X, "start": np.array(start)}
+
+    def flops(self) -> float:
+        return super().flops() * self.length / self.features
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +145,22 @@ WORKLOADS = [
         centers=256,
         iterations=20,
         odd={"rows": 200_003, "features": 31, "centers": 261},
+    ),
+    KMeansOnImages(
+        name="images-kmeans",
+        rows=60_000,
+        features=784,
+        centers=1000,
+        iterations=10,
+        odd={"rows": 60_013, "features": 841, "centers": 907},
+    ),
+    KMeansOnWords(
+        name="sparse-kmeans",
+        rows=20_000,
+        features=50_000,
+        centers=20,
+        iterations=10,
+        odd={"rows": 20_011, "features": 47_001, "centers": 23},
     ),
     SomFit(
         name="som-batch",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from ncfast.bench import problems
 from ncfast.bench.workload import Array, Data, Job, Workload, estimator, minibatch
@@ -36,8 +37,9 @@ class RnnFit(_SequenceFit):
         per_step = GATES[self.cell] * self.units * (4 * self.features + 6 * self.units)
         return self.epochs * self.sequences * self.steps * per_step
 
-    def job(self, data: Data, n_threads: int | None) -> Job:
-        model = estimator(
+    def model(self, n_threads: int | None = None) -> Any:
+        """Return the regressor, not yet fitted."""
+        return estimator(
             "RNNRegressor",
             n_threads,
             cell=self.cell,
@@ -47,7 +49,22 @@ class RnnFit(_SequenceFit):
             clip_norm=None,
             **minibatch("adam", self.batch_size, self.epochs),
         )
-        return Job.fit(model, data)
+
+    def job(self, data: Data, n_threads: int | None) -> Job:
+        return Job.fit(self.model(n_threads), data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RnnPredict(RnnFit):
+    """Predicts the sequences of an untimed fit."""
+
+    def flops(self) -> float:
+        per_step = 2 * GATES[self.cell] * self.units * (self.features + self.units)
+        return self.sequences * self.steps * per_step
+
+    def job(self, data: Data, n_threads: int | None) -> Job:
+        model = self.model(n_threads).fit(data["X"], data["y"])
+        return Job(lambda: model.predict(data["X"]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +134,25 @@ WORKLOADS = [
         batch_size=32,
         epochs=2,
         odd=_ODD | {"units": 67},
+    ),
+    RnnFit(
+        name="large-lstm",
+        cell="lstm",
+        sequences=512,
+        features=32,
+        units=256,
+        batch_size=64,
+        epochs=1,
+        odd={"sequences": 531, "steps": 47, "features": 35, "units": 247, "batch_size": 59},
+    ),
+    RnnPredict(
+        name="answer-lstm",
+        cell="lstm",
+        features=8,
+        units=64,
+        batch_size=32,
+        epochs=2,
+        odd=_ODD | {"units": 61},
     ),
     TdnnFit(
         name="tdnn",
