@@ -240,7 +240,7 @@ def test_bad_settings_are_named(settings, message):
 )
 def test_validation_scores_are_those_of_each_pass(make, y, solver, tmp_path):
     training, held_out = (X[:400], y[:400]), (X[400:], y[400:])
-    named = BRIEF | {"solver": solver, "alpha": 1e-4}
+    named = BRIEF | {"solver": solver, "alpha": 1e-4, "dtype": "float64"}
     model = make(**named).fit(*training, X_val=held_out[0], y_val=held_out[1])
     model.save(tmp_path / "model")
     assert ncfast.load(tmp_path / "model").validation_scores_ == model.validation_scores_

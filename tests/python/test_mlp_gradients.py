@@ -48,7 +48,7 @@ def test_one_step_follows_central_differences(targets, hidden, output, loss, bat
     model = (ncfast.MLPRegressor if regresses else ncfast.MLPClassifier)(
         (19, 9), hidden, output_activation=output, loss=loss, solver="sgd", momentum=0, alpha=0.3,
         learning_rate_init=1e-3, batch_size=batch_size, max_iter=1, warm_start=True,
-        standardize=False, random_state=0,
+        standardize=False, random_state=0, dtype="float64",
     )  # fmt: skip
     data = [np.concatenate([part] * copies) for part in (X, y, WEIGHTS)]
     model.fit(*data)
@@ -90,7 +90,7 @@ def test_follows_scikit_learn_from_equal_weights(name, settings):
     peer = getattr(neural_network, name)(**shared, max_iter=15, tol=0).fit(X, y)
     ours = ncfast.from_sklearn(start.fit(X, y))
     ours.set_params(learning_rate_init=peer.learning_rate_init, max_iter=15, tol=0, warm_start=True)
-    ours.fit(X, y)
+    ours.set_params(dtype="float64").fit(X, y)
     assert_allclose(ours.loss_curve_, peer.loss_curve_, rtol=1e-5)
     for mine, theirs in zip(ours.coefs_, peer.coefs_, strict=True):
         assert_allclose(mine, theirs, atol=1e-9)
@@ -113,7 +113,9 @@ def test_jacobian_matches_central_differences(targets):
 
 
 def test_layer_learning_rates_scale_each_layers_step():
-    model = ncfast.MLPRegressor(6, solver="sgd", momentum=0, batch_size=37, max_iter=1)
+    model = ncfast.MLPRegressor(
+        6, solver="sgd", momentum=0, batch_size=37, max_iter=1, dtype="float64"
+    )
     start = model.set_params(warm_start=True, standardize=False).fit(X, real).coefs_
     plain = copy.deepcopy(model).fit(X, real).coefs_
     scaled = model.set_params(layer_learning_rates=[0, 3]).fit(X, real).coefs_

@@ -124,6 +124,8 @@ class Encoder {
   bool in_place() const { return in_place_; }
   /// Whether any column is clipped.
   bool clips() const { return clips_; }
+  /// The encoded columns that are not zero for a raw row of zeros, ascending.
+  const std::vector<Index>& filled_by_zeros() const { return filled_by_zeros_; }
 
   /// The raw columns that have no effect: constants, and categories with no level in common use.
   std::vector<Index> ignored() const;
@@ -141,7 +143,7 @@ class Encoder {
  private:
   Encoding encoding_;
   std::vector<Column> columns_;
-  std::vector<Index> starts_{0};
+  std::vector<Index> starts_{0}, filled_by_zeros_;
   bool in_place_ = true, clips_ = false;
 };
 

@@ -24,6 +24,9 @@ struct CommonOptions {
   std::optional<Index> n_threads;
   /// Centre and scale each input, and each regression target, inside the model.
   bool standardize = true;
+  /// Let a `double` MLP or autoencoder take the steps of `sgd` and `adam` in `float`, on rows that
+  /// were scaled in double. Python's `dtype="auto"` turns it on.
+  bool mixed_precision = false;
 
   // For models of tables.
   Auto<Encoding> encoding;

@@ -22,6 +22,8 @@ class Scaling {
   const std::vector<double>& mean() const { return mean_; }
   const std::vector<double>& scale() const { return scale_; }
   const std::vector<double>& inverse_scale() const { return inverse_scale_; }
+  /// The columns whose mean is not zero, ascending. In the others, sparse rows stay sparse.
+  const std::vector<Index>& centred() const { return centred_; }
 
   /// From raw units to scaled ones, and back. `col` is not checked.
   double apply(double raw, Index col) const { return (raw - mean_[col]) * inverse_scale_[col]; }
@@ -40,6 +42,7 @@ class Scaling {
 
  private:
   std::vector<double> mean_, scale_, inverse_scale_;
+  std::vector<Index> centred_;
 };
 
 /// A move of a stream's input scaling.

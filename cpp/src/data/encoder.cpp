@@ -42,6 +42,9 @@ Levels read_levels(const Record& record, Index room) {
 Encoder::Encoder(Encoding encoding, std::vector<Column> columns)
     : encoding_(encoding), columns_(std::move(columns)) {
   for (const Column& column : columns_) {
+    column.encode(0, [&](Index k, double value) {
+      if (value != 0) filled_by_zeros_.push_back(starts_.back() + k);
+    });
     starts_.push_back(starts_.back() + column.width());
     in_place_ &= !column.levels && column.width() == 1;
     clips_ |= column.clip.bounded();

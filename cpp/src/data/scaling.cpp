@@ -16,6 +16,8 @@ Scaling::Scaling(std::vector<double> mean, std::vector<double> scale)
     require(std::isnormal(size) && size > 0, "a scale must be positive and finite; got ", size);
     inverse_scale_.push_back(1 / size);
   }
+  for (Index j = 0; j < size(); ++j)
+    if (mean_[j] != 0) centred_.push_back(j);
 }
 
 void Scaling::write(Record& record, std::string_view name) const {

@@ -30,6 +30,7 @@ void CommonOptions::describe(Fields& fields) {
   bool left_to_model = false;
   if (!fields.keyword("standardize", "auto", left_to_model))
     fields.plain("standardize", standardize);
+  fields.plain("mixed_precision", mixed_precision);
   fields.automatic("encoding", encoding, encoding_names);
   fields.automatic("n_bins", n_bins, at_least(2).at_most(256));
   fields.optional("categorical_features", categorical_features, at_least(0));

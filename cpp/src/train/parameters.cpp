@@ -30,9 +30,9 @@ Checkpoint read_checkpoint(const Record& record, Index count) {
 
 template <class T>
 Parameters<T>::Parameters(Layout<T> shapes, std::optional<std::int64_t> random_state)
-    : layout(std::move(shapes)),
-      random(Random::from_seed(random_state)),
-      split_seed(random.bits()) {
+    : layout(std::move(shapes)) {
+  random = Random::from_seed(random_state);
+  split_seed = random.bits();
   // The parameters and two moments, and copies of them to go back to. Counted in double, as the
   // integer sizes of an absurd model may have wrapped.
   double bytes = 0;

@@ -145,7 +145,7 @@ class Estimator(_Declared, Generic[Core]):
             if type(value := getattr(self, name)) in _PLAIN
             else self._setting(name, value)
             for name in self._core_options
-        }
+        } | {"mixed_precision": isinstance(self.dtype, str) and self.dtype == "auto"}
 
     def _setting(self, name: str, value: Any) -> Any:
         """A parameter that may be data, such as centres, in a form that the core reads."""

@@ -100,6 +100,7 @@ std::shared_ptr<RowModel<T>> inheriting(const Model& prototype, const EnsembleOp
   if (options.encoding) common.encoding = options.encoding;
   if (options.n_bins) common.n_bins = options.n_bins;
   if (options.categorical_features) common.categorical_features = options.categorical_features;
+  common.mixed_precision = options.mixed_precision;
   if (options.n_threads) common.n_threads = options.n_threads;
   if (IterativeOptions* iterative = member->iterative_options()) {
     iterative->warm_start = false;

@@ -13,6 +13,7 @@
 #include "models/mlp/objective.hpp"
 #include "models/mlp/plan.hpp"
 #include "train/names.hpp"
+#include "train/precision.hpp"
 
 namespace ncfast {
 namespace {
@@ -160,12 +161,28 @@ void apply_temperature(double temperature, MlpState<T>& state) {
     for (Index j = 0; j < layer.cols; ++j) layer(i, j) /= T(temperature);
 }
 
+template <class T>
+void run_solver(const MlpOptions& options, const SolverDefaults& defaults, const FitRows& rows,
+                Start start, bool fresh, MlpState<T>& state, Report& report) {
+  const Scaling& input = rows.training.scaling();
+  const MlpObjective<T> training(state, input, rows.training, options);
+  const MlpObjective<T> validation(state, input, rows.validation, options,
+                                   rows.training.validation != nullptr);
+  Task<T> task{training, rows.validates() ? &validation : nullptr, {}};
+  task.validation_score = [&](const T* values) { return validation.score(values); };
+  if (fresh)
+    task.initialise = [&](Parameters<T>& p) {
+      state.network.initialise(p.data(), p.random, options.init_range);
+      if (!options.init_range && !uses_minibatches(defaults.solver)) spread_out(state.network, p);
+    };
+  minimise(task, options, defaults, start, state.parameters, report);
+}
+
 }  // namespace
 
 template <class T>
 MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_codes,
                       const MlpState<T>* previous, Report& report) {
-  const Scaling& input = data.scaling();
   // Training runs in the weights' own unit, so that their size leaves no trace in the rounding.
   const double unit = start == Start::partial ? 1 : weight_unit(data.samples);
   if (unit != 1) data.samples = data.samples.in_units_of(unit);
@@ -184,29 +201,32 @@ MlpState<T> train_mlp(MlpOptions options, Dataset data, Start start, Index n_cod
   require(n_codes == 0 || plan.structure.layer_sizes[plan.structure.code_level] == n_codes,
           "a fit that goes on from an earlier one needs the same n_components");
   state.structure = plan.structure;
-  Layout<T> layout = state.build(options.layer_learning_rates.value_or(std::vector<double>()));
+  const auto layer_rates = options.layer_learning_rates.value_or(std::vector<double>());
+  Layout<T> layout = state.build(layer_rates);
   if (previous)
     state.parameters.layout = std::move(layout);
   else
     state.parameters = Parameters<T>(std::move(layout), options.random_state);
   follow_targets(options, data, start, previous != nullptr, state);
 
-  const bool minibatches = uses_minibatches(plan.defaults.solver);
-  const RowUse use{options.shuffle && minibatches, options.early_stopping,
-                   options.validation_fraction, options.balance_classes};
+  const RowUse use{options.shuffle && uses_minibatches(plan.defaults.solver),
+                   options.early_stopping, options.validation_fraction, options.balance_classes};
   const FitRows rows = divide_rows<T>(data, use, start, state.parameters.split_seed);
-  const MlpObjective<T> training(state, input, rows.training, options);
-  const MlpObjective<T> validation(state, input, rows.validation, options,
-                                   data.validation != nullptr);
-
-  Task<T> task{training, rows.validates() ? &validation : nullptr, {}};
-  task.validation_score = [&](const T* values) { return validation.score(values); };
-  if (!previous)
-    task.initialise = [&](Parameters<T>& p) {
-      state.network.initialise(p.data(), p.random, options.init_range);
-      if (!options.init_range && !minibatches) spread_out(state.network, p);
-    };
-  minimise(task, options, plan.defaults, start, state.parameters, report);
+  const auto train = [&](auto& trained) {
+    run_solver(options, plan.defaults, rows, start, !previous, trained, report);
+  };
+  if (std::is_same_v<T, double> &&
+      trains_in_float(options, plan.defaults.solver, rows, state.targets)) {
+    MlpState<float> twin;
+    twin.structure = state.structure;
+    twin.targets = state.targets;
+    twin.parameters.layout = twin.build(layer_rates);
+    twin.parameters.adopt(state.parameters);
+    train(twin);
+    state.parameters.adopt(twin.parameters);
+  } else {
+    train(state);
+  }
   state.parameters.choices.alpha *= unit;
   if (options.temperature && start == Start::fresh) apply_temperature(*options.temperature, state);
   return state;
