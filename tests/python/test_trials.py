@@ -105,6 +105,18 @@ def test_the_unit_of_the_weights_changes_only_alpha(make, factor):
     assert scaled.alpha_ == pytest.approx(factor * plain.alpha_, rel=1e-4)
 
 
+@each(REGRESSORS)
+def test_a_constant_target_is_predicted(make):
+    X, _, _ = noisy_line(200)
+    assert_allclose(make(random_state=0).fit(X, np.full(200, 7.0)).predict(X), 7, rtol=1e-5)
+
+
+def test_a_noisy_trend_is_extrapolated():
+    X = np.random.default_rng(0).normal(size=(2000, 4)).astype(np.float32)
+    y = 3 * X[:, 0] + np.random.default_rng(1).normal(0, 3, 2000)
+    assert_allclose(MLPRegressor(random_state=0).fit(X, y).predict([[9, 0, 0, 0]]), 27, rtol=0.25)
+
+
 def test_copies_of_a_row_are_held_out_together():
     rng = np.random.default_rng(0)
     specimens, y = rng.normal(size=(80, 6)), rng.normal(size=80)

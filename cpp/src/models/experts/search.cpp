@@ -29,7 +29,9 @@ class ExpertsSearch {
     const ExpertsPlan plan =
         plan_experts(shape, 6 * double(trials_.training_rows()) * double(sample.x.cols + 16) * 16 *
                                 double(shape.n_experts + 1));
-    restarts_ = std::min(trial_restarts, options_.n_init.value_or(plan.defaults.n_init));
+    // Few inputs have the most local minima, and make restarts cheap.
+    restarts_ = std::min(sample.x.cols < 10 ? trial_restarts : 1,
+                         options_.n_init.value_or(plan.defaults.n_init));
     chooses_noise_ = chooses_noise;
 
     Result best = attempt({plan.defaults.alpha, usual_noise_prior, 0});

@@ -19,8 +19,9 @@ namespace {
 // Decay is the precision of a Gaussian prior on the weights: alpha * rows / batch. Unlike alpha, it
 // carries over from the rows of a trial to all the rows.
 constexpr double first_decay = 8, decay_step = 4, least_decay = 1e-4, most_decay = 2048;
-constexpr double noisy_decay = 10;  // Above this, longer training only learns the noise.
-constexpr double clear_gain = 0.7;  // In standard errors.
+constexpr double noisy_decay = 10;    // Above this, longer training only learns the noise.
+constexpr double longer_decay = 1.3;  // A noisy table needs so much more in the longer fit.
+constexpr double clear_gain = 0.7;    // In standard errors.
 constexpr double usual_dropout = 0.15;
 constexpr Index proxy_units = 64;
 constexpr Index fine_bins = 32, most_fine_inputs = 1000;
@@ -38,6 +39,7 @@ struct Candidate {
   std::optional<std::vector<Index>> layers;
   Auto<Encoding> encoding;
   Auto<Index> bins;
+  double rate_share = 1;  ///< Of the planned learning rate.
   double decay = first_decay;
   bool evidence = false;
   double dropout = usual_dropout, noise = 0;
@@ -149,7 +151,8 @@ class MlpSearch {
     if (!options_.learning_rate) open.set_text("learning_rate", "cosine");
     if (!options_.learning_rate_init &&
         options_.learning_rate.value_or(Schedule::cosine) == Schedule::cosine)
-      open.set_number("learning_rate_init", plan.defaults.peak_learning_rate);
+      open.set_number("learning_rate_init",
+                      plan.defaults.peak_learning_rate * candidate.rate_share);
     if (!options_.dropout) open.set_number("dropout", candidate.dropout);
     if (!options_.input_noise) open.set_number("input_noise", candidate.noise);
     return open;
@@ -265,7 +268,8 @@ class MlpSearch {
     Candidate plain = best.candidate, fine = best.candidate;
     plain.encoding = Encoding::robust;
     const Result without = attempt_one(plain);
-    if (trials_.better(*without.trial, *best.trial, clear_gain)) {
+    // Bins are flat beyond the data, so a regressor takes them only if they help.
+    if (trials_.better(*without.trial, *best.trial, classifies_ ? clear_gain : -0.3)) {
       best = without;
       return false;
     }
@@ -293,10 +297,14 @@ class MlpSearch {
     const double proxy_loss = best.loss();
     if (!options_.alpha) {
       best.candidate.length = Length::brief;
+      if (best.candidate.decay > noisy_decay / 2) {
+        best.candidate.decay *= longer_decay;
+        best.candidate.rate_share = 0.5;
+      }
       if (!trials_.out_of_time()) best = attempt_one(best.candidate);
     }
     const bool noisy = options_.alpha ? best.candidate.pass_share < 1 || best.candidate.layers
-                                      : best.candidate.decay > noisy_decay;
+                                      : best.candidate.decay > longer_decay * noisy_decay;
     const bool undertrained = best.loss() < 0.8 * proxy_loss;
     if ((!noisy && (!needs_bins || undertrained)) || share(best) < precise_share)
       try_thorough(best);
@@ -304,7 +312,10 @@ class MlpSearch {
     return best;
   }
 
-  double share(const Result& result) const { return result.loss() / trials_.constant_loss(); }
+  double share(const Result& result) const {
+    const double ratio = result.loss() / trials_.constant_loss();
+    return std::isfinite(ratio) ? ratio : 1;  // The targets may be constant.
+  }
 
   // A classifier gains from noise on its inputs. A regressor loses by any noise, and its decay
   // grows with the noise in the targets and with the inputs that it could be blamed on.
@@ -314,6 +325,7 @@ class MlpSearch {
     smooth.length = Length::thorough;
     smooth.encoding = Encoding::robust;
     smooth.bins.reset();
+    smooth.rate_share = 1;
     smooth.dropout = classifies_ ? 0.1 : 0;
     smooth.noise =
         classifies_ && options_.standardize ? jitter(double(trials_.training_rows()), inputs) : 0;
