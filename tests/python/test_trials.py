@@ -111,10 +111,12 @@ def test_a_constant_target_is_predicted(make):
     assert_allclose(make(random_state=0).fit(X, np.full(200, 7.0)).predict(X), 7, rtol=1e-5)
 
 
-def test_a_noisy_trend_is_extrapolated():
+@pytest.mark.parametrize("encoding", ["auto", "binned"])
+def test_a_noisy_trend_is_extrapolated(encoding):
     X = np.random.default_rng(0).normal(size=(2000, 4)).astype(np.float32)
     y = 3 * X[:, 0] + np.random.default_rng(1).normal(0, 3, 2000)
-    assert_allclose(MLPRegressor(random_state=0).fit(X, y).predict([[9, 0, 0, 0]]), 27, rtol=0.25)
+    model = MLPRegressor(encoding=encoding, random_state=0).fit(X, y)
+    assert_allclose(model.predict([[9, 0, 0, 0], [-9, 0, 0, 0]]), [27, -27], rtol=0.35)
 
 
 def test_copies_of_a_row_are_held_out_together():

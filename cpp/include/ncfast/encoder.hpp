@@ -24,7 +24,8 @@ enum class Encoding {
 /// The levels that a categorical column keeps. Its cells are level numbers, or NaN if missing; any
 /// number that is not one of the `values` is an unknown level.
 struct Levels {
-  /// After a fit in Python they count from 0, so a level's number is its place in `names`.
+  /// After a fit in Python, a whole number stands for itself, and any other level for its place in
+  /// `names`.
   std::vector<int> values;
   std::vector<std::string> names;  ///< One for each value, or none.
   std::string dtype;               ///< The NumPy type in which Python shows them; may be empty.
@@ -68,7 +69,8 @@ struct Column {
   Clip clip;
   /// Stands for a missing number. NaN for models that have their own treatment of those.
   double typical = std::numeric_limits<double>::quiet_NaN();
-  /// Ascending. Bin k rises from 0 at `edges[k]` to 1 at `edges[k + 1]`.
+  /// Ascending. Bin k rises from 0 at `edges[k]` to 1 at `edges[k + 1]`. On a side that is not
+  /// clipped the outermost bin goes on, so that a trend does.
   std::vector<double> edges;
   std::optional<Levels> levels;  ///< Only for categories.
   Index slots = 0;               ///< Their indicators; a stream keeps some for levels to come.
@@ -76,6 +78,13 @@ struct Column {
 
   Index bins() const { return edges.empty() ? 0 : static_cast<Index>(edges.size()) - 1; }
   Index width() const { return (levels ? slots : 1 + bins()) + flags_missing; }
+
+  bool below_bin(double x, Index k) const {
+    return x < edges[k] && (k > 0 || clip.low > Clip().low);
+  }
+  bool above_bin(double x, Index k) const {
+    return x >= edges[k + 1] && (k + 1 < bins() || clip.high < Clip().high);
+  }
 
   /// Calls `put(k, value)` for each of the `width()` encoded values that may not be zero.
   template <class Put>
@@ -89,8 +98,8 @@ struct Column {
       return;
     }
     put(0, clip(x));
-    for (Index k = 0; k < bins() && !(x <= edges[k]); ++k)
-      put(1 + k, std::min((x - edges[k]) / (edges[k + 1] - edges[k]), 1.0));
+    for (Index k = 0; k < bins() && !below_bin(x, k); ++k)
+      put(1 + k, above_bin(x, k) ? 1 : (x - edges[k]) / (edges[k + 1] - edges[k]));
   }
 
   /// The derivative by `x` of a function whose derivatives by the encoded values are `by(k)`.
@@ -99,7 +108,7 @@ struct Column {
     if (levels || x != x) return 0;
     double slope = by(0) * clip.slope(x);
     for (Index k = 0; k < bins(); ++k)
-      if (x >= edges[k] && x < edges[k + 1]) slope += by(1 + k) / (edges[k + 1] - edges[k]);
+      if (!below_bin(x, k) && !above_bin(x, k)) slope += by(1 + k) / (edges[k + 1] - edges[k]);
     return slope;
   }
 };

@@ -64,7 +64,7 @@ class RowModel : public Model {
   const Encoder& encoder() const;
   /// (rows, n_inputs): `x` as the model sees it before scaling.
   Array<double> encode(const Table& x) const;
-  /// Gives one name to each level of a categorical `feature`, and numbers the levels from 0.
+  /// Gives one name to each level of a categorical `feature`, and numbers them as `Levels` says.
   void name_levels(Index feature, std::vector<std::string> names, std::string dtype);
   /// Replaces the encoder by one that differs only in the names and numbers of its levels.
   virtual void relabel(std::shared_ptr<const Encoder> encoder) { encoder_ = std::move(encoder); }

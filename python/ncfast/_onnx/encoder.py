@@ -100,8 +100,12 @@ class Encoder:
         starts = np.concatenate([edges[:-1] for edges in self.edges.values()])
         widths = np.concatenate([np.diff(edges) for edges in self.edges.values()])
         share = cells.minus(starts) / widths
+        least, most = np.zeros(len(starts)), np.ones(len(starts))
+        binned, ends = self.bins > 0, np.cumsum(self.bins)
+        least[(ends - self.bins)[binned & np.isinf(self.low)]] = -np.inf
+        most[ends[binned & np.isinf(self.high)] - 1] = np.inf
         # Unlike Clip, Where keeps NaN in every runtime.
-        return share.replaced(share < 0, 0).replaced(share > 1, 1)
+        return share.replaced(share < least, 0).replaced(share > most, 1)
 
     def _indicators(self, cells: Value) -> Value:
         values = np.full(self.slots.sum(), np.nan)  # No cell matches a slot that is not in use.

@@ -268,8 +268,7 @@ class MlpSearch {
     Candidate plain = best.candidate, fine = best.candidate;
     plain.encoding = Encoding::robust;
     const Result without = attempt_one(plain);
-    // Bins are flat beyond the data, so a regressor takes them only if they help.
-    if (trials_.better(*without.trial, *best.trial, classifies_ ? clear_gain : -0.3)) {
+    if (trials_.better(*without.trial, *best.trial, classifies_ ? clear_gain : 0)) {
       best = without;
       return false;
     }
