@@ -63,7 +63,9 @@ using Constant = std::integral_constant<int, N>;
 /// Covers `rows` rows with tiles: calls `body(Constant<height>{}, first_row)`, tallest first.
 template <int Height, class Body>
 NCFAST_INLINE void for_tile_rows(Index rows, Body body, Index first = 0) {
-  for (; first + Height <= rows; first += Height) body(Constant<Height>{}, first);
+  // Two rows have too few sums to hide the latency of a multiply-add, so eight go as four and four.
+  const Index end = Height == 6 && (rows - first) % 6 / 2 == 1 ? rows - 4 : rows;
+  for (; first + Height <= end; first += Height) body(Constant<Height>{}, first);
   if constexpr (Height > 1) for_tile_rows<(Height > 4 ? 4 : Height > 2 ? 2 : 1)>(rows, body, first);
 }
 
