@@ -26,10 +26,11 @@ _FINITE_MATH = """\
 """
 
 # A least-squares fit of the relative error on [0, 9], reweighted until the error is level.
+# With the square spelt `x * x`, GCC turns the clamp into a branch, and does not vectorise at -O2.
 _TANH = """\
 /* Within 4e-7 of tanh. Unlike tanhf it is small, and compilers can vectorise it. */
 static inline float NAME_tanh(float z) {
-  const float x = fabsf(z) > 9.0f ? copysignf(9.0f, z) : z, s = x * x;
+  const float size = fabsf(z) > 9 ? 9 : fabsf(z), x = copysignf(size, z), s = size * fabsf(x);
   const float p =
       1 + s * (0.1338398f + s * (0.003498996f + s * (2.066126e-05f + s * 1.3419819e-08f)));
   const float q =

@@ -23,6 +23,8 @@ from ncfast._onnx.trace import Trace
 Index: TypeAlias = Sequence[str]
 
 _LONGEST_EXPRESSION = 60
+# At -O2, GCC vectorises only loops of whole vectors, so a layer's units are padded to those.
+_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Cells:
     """Whether reading a cell again would repeat arithmetic."""
     array: str | None = None
     """The array that holds just these cells in row-major order, if there is one."""
+    padding: int = 0
+    """How many more cells may be read, past the end of a single row."""
 
     def broadcast(self, index: Index) -> str:
         own = index[len(index) - len(self.shape) :]
@@ -119,7 +123,10 @@ class Function:
         return self._copy(cells, stem) if cells.computed else cells
 
     def _copy(self, cells: Cells, stem: str) -> Cells:
-        return self.assign(self._declare(cells.shape, cells.dtype, stem), cells)
+        if not cells.padding:
+            return self.assign(self._declare(cells.shape, cells.dtype, stem), cells)
+        wide = replace(cells, shape=(1, cells.shape[1] + cells.padding), padding=0)
+        return replace(self._copy(wide, stem), shape=cells.shape, padding=cells.padding)
 
     def _declare(self, shape: tuple[int, ...], dtype: np.dtype[Any], stem: str) -> Cells:
         name, size = f"{stem}{next(self._numbers)}", prod(shape)
@@ -212,9 +219,12 @@ class Function:
             cells = [c.bare(it) for it in cells] if "({0})" in form else cells
             return form.format(*cells, f=c.suffix(dtype), t=c.TYPES[dtype.name])
 
-        return Cells(shape, dtype, at, computed=True)
+        padding = ready[0].padding if kind in ("Tanh", "Relu") else 0
+        return Cells(shape, dtype, at, computed=True, padding=padding)
 
     def _reshaped(self, x: Cells, shape: tuple[int, ...]) -> Cells:
+        if x.shape == shape:
+            return x
         if x.array is not None:
             return array(x.array, shape, x.dtype)
         if [n for n in shape if n > 1] != [n for n in x.shape if n > 1]:
@@ -224,7 +234,7 @@ class Function:
             long_axes = (it for it, n in zip(index, shape, strict=True) if n > 1)
             return x.at([next(long_axes) if n > 1 else "0" for n in x.shape])
 
-        return replace(x, shape=shape, at=at)
+        return replace(x, shape=shape, at=at, padding=0)
 
     def _places(self, value: Value, length: int) -> Cells:
         """Negative places count from the end."""
@@ -252,15 +262,32 @@ class Function:
 
     def _product(self, node: Node, shape: tuple[int, ...]) -> Cells:
         """The innermost loop runs along a row of weights, which compilers vectorise."""
-        x, weights = self.stored(self._read(node.inputs[0])), self._read(node.inputs[1], "weights")
-        if len(weights.shape) != 2:
+        x, (_, *others) = self.stored(self._read(node.inputs[0])), node.inputs
+        if self._trace[others[0]].ndim != 2:
             raise ValueError("C has no form for its product of stacked matrices")
-        biases = [self._read(it, "biases") for it in node.inputs[2:]]
-        zero = self._constant(np.zeros((), x.dtype), "biases")
-        net = self.assign(self._declare(shape, x.dtype, "net"), biases[0] if biases else zero)
-        with self.loops(*x.shape, shape[-1]) as (*row, k, j):
-            self.line(f"{net.at([*row, j])} += {x.at([*row, k])} * {weights.at([k, j])};")
-        return net
+        units, depth = shape[-1], x.shape[-1]
+        is_layer = shape == (1, units) and units > _LANES and all(map(self._trace.is_fixed, others))
+        padding = -units % _LANES if is_layer else 0
+        weights, *biases = map(self._padded, others, ("weights", "biases"), [padding] * 2)
+        net = self._declare((*shape[:-1], units + padding), x.dtype, "net")
+        self.assign(net, biases[0] if biases else self._constant(np.zeros((), x.dtype), "biases"))
+
+        # Several inputs at a time spare the loads and stores of the sums.
+        whole = depth - depth % _LANES
+        for start, groups, size in [(0, whole // _LANES, _LANES), (whole, 1, depth - whole)]:
+            if groups and size:
+                with self.loops(*shape[:-1], groups, net.shape[-1]) as (*row, group, j):
+                    places = [c.offset(group, start + k, size) for k in range(size)]
+                    terms = [f"{x.at([*row, k])} * {weights.at([k, j])}" for k in places]
+                    self.line(f"{net.at([*row, j])} += {' + '.join(terms)};")
+        return replace(net, shape=shape, padding=padding)
+
+    def _padded(self, value: Value, role: str, padding: int) -> Cells:
+        if not padding:
+            return self._read(value, role)
+        return self._constant(
+            np.pad(np.atleast_2d(self._trace[value]), [(0, 0), (0, padding)]), role
+        )
 
     def _reduced(self, how: str, x: Cells, axis: int) -> Cells:
         """The axis is kept, with a length of 1."""

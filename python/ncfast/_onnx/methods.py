@@ -94,7 +94,7 @@ def _series_methods(record: Record, real: str, stateful: bool, one_step: bool) -
 
 def _none_of(flags: Value, axes: int) -> Value:
     """Whether no flag is set, over the last axes."""
-    count = flags.to(np.float32)
+    count = flags.to(np.int64)
     for _ in range(axes):
         count = count.reduce("Sum", keep=False)
     return count < 1
