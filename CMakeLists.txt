@@ -25,6 +25,10 @@ function(ncfast_internal target)
                                                EIGEN_MPL2_ONLY)
   # Public headers then only declare Eigen, which takes longer to parse than most sources.
   target_compile_definitions(${target} PRIVATE NCFAST_BUILDING)
+  # A parent project's -ffast-math would compile away the checks for NaN.
+  if(NOT PROJECT_IS_TOP_LEVEL OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "fast|math")
+    target_compile_options(${target} PRIVATE -fno-fast-math -fno-finite-math-only)
+  endif()
   # Outside the kernels, -O3 buys nothing but build time.
   target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno
                          $<$<CONFIG:Release>:-O2> $<$<BOOL:${NCFAST_WERROR}>:-Werror>)
@@ -55,6 +59,8 @@ add_library(ncfast STATIC ${sources})
 add_library(ncfast::ncfast ALIAS ncfast)
 ncfast_internal(ncfast)
 ncfast_unite_folders(ncfast ${sources})
+# With --gc-sections, a program then keeps only the functions that it can reach.
+target_compile_options(ncfast PRIVATE -ffunction-sections -fdata-sections)
 target_include_directories(ncfast PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(ncfast SYSTEM PRIVATE ${NCFAST_JSON_INCLUDE_DIR})

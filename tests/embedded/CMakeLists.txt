@@ -23,6 +23,13 @@ add_executable(extend extend.cpp)
 target_link_libraries(extend PRIVATE ncfast::ncfast)
 add_test(extend extend)
 
+# With every kind of model it would take 4 MB.
+add_executable(lifetimes lifetimes.cpp)
+target_compile_definitions(lifetimes PRIVATE GOLDEN="${root}/tests/golden" MOST_BYTES=2000000)
+target_link_libraries(lifetimes PRIVATE ncfast::ncfast)
+target_link_options(lifetimes PRIVATE -s -Wl,--gc-sections)
+add_test(lifetimes lifetimes)
+
 # Each C++ block of the manual's C++ page is a program, and a test.
 file(READ ${root}/docs/cpp.md page)
 string(FIND "${page}" "```cpp\n" start)

@@ -72,6 +72,9 @@ class Model {
   Model();
   Model(const Model&);
   Model& operator=(const Model&);
+  /// The source is left unfitted, as its state goes too.
+  Model(Model&&);
+  Model& operator=(Model&&);
 
   virtual void describe(Fields& fields) = 0;
   virtual void assign(const Model& same_kind) = 0;
@@ -98,8 +101,13 @@ class Model {
   /// Entries that go with `encoder_`.
   virtual void write_inputs(Record&) const {}
   virtual void read_inputs(const Record&) {}
+  /// Fills a new model of the record's kind and type. `shared` is for a record with no encoder.
+  void read(const Record& record, std::shared_ptr<const Encoder> shared);
 
   friend std::unique_ptr<Model> from_member_record(const Record&, std::shared_ptr<const Encoder>);
+  template <class M>
+  friend M load(const std::string& path);
+  void read_file_of_own_kind(const std::string& path);
 };
 
 /// Supplies the members that follow from a model's class and its options.
@@ -144,14 +152,13 @@ std::unique_ptr<Model> from_member_record(const Record& record,
 std::unique_ptr<Model> load(const std::string& path);
 
 /// Reads a model of a known class, as in `load<MlpRegressor<float>>(path)`.
-/// Throws if the file holds another kind or scalar type.
+/// Throws if the file holds another kind or scalar type. Unlike the `load` above, it does not make
+/// a program link every kind of model.
 template <class M>
 M load(const std::string& path) {
-  const std::unique_ptr<Model> model = load(path);
-  if (const auto* wanted = dynamic_cast<const M*>(model.get())) return *wanted;
-  throw std::invalid_argument(path + " holds a " + std::string(model->kind()) + " in " +
-                              (model->dtype() == Dtype::float32 ? "float" : "double") +
-                              ", not the class that was asked for");
+  M model;
+  static_cast<Model&>(model).read_file_of_own_kind(path);
+  return model;
 }
 
 /// Sets a function that long calls run about 25 times a second, on the calling thread. It stops

@@ -182,18 +182,4 @@ void Fields::decode(Label label, const Value& value, Array<double>& field, Bound
   field = std::move(*array);
 }
 
-void Fields::decode(Label label, const Value& value, ModelPointer& field, Bounds bounds) {
-  std::vector<ModelPointer> models;
-  decode(label, value, models, bounds);
-  if (models.size() > 1) reject(label, "one ncfast model", value);
-  if (!models.empty()) field = models.front();
-}
-
-void Fields::decode(Label label, const Value& value, std::vector<ModelPointer>& field, Bounds) {
-  if (std::holds_alternative<std::monostate>(value)) return;
-  const auto* records = std::get_if<std::vector<Record>>(&value);
-  if (!records) reject(label, "an ncfast model", value);
-  for (const Record& record : *records) field.push_back(from_record(record));
-}
-
 }  // namespace ncfast

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <utility>
 
 #include "base/dtypes.hpp"
 #include "base/errors.hpp"
+#include "io/files.hpp"
 
 namespace ncfast {
 namespace {
@@ -31,8 +33,8 @@ std::uint64_t read_word(std::string_view bytes) {
 // escapes texts and prints real numbers.
 class Writer {
  public:
-  std::string file(const Record& model) {
-    put(R"({"format_version":)", std::to_string(format_version), R"(,"model":)");
+  std::string file(const Record& model, std::int64_t version = format_version) {
+    put(R"({"format_version":)", std::to_string(version), R"(,"model":)");
     record(model, "", 0);
     std::string contents = std::exchange(text_, std::string(word, '\0')) + "}";
     put(R"({"__metadata__":{"ncfast":)", Json(std::move(contents)).dump(), "}");
@@ -148,20 +150,6 @@ class Reader {
     return result;
   }
 
- private:
-  Value value(const Json& node, int depth) {
-    if (node.is_null()) return {};
-    if (node.is_boolean()) return node.get<bool>();
-    if (node.is_number_integer()) return integer(node);
-    if (node.is_number()) return node.get<double>();
-    if (node.is_string()) return node.get<std::string>();
-    if (node.is_array()) return node.get<std::vector<std::string>>();
-    if (node.contains("tensor")) return tensor(text(node.at("tensor")));
-    std::vector<Record> children;
-    for (const Json& child : node.at("records")) children.push_back(record(child, depth + 1));
-    return children;
-  }
-
   Tensor tensor(const std::string& name) {
     const Json& entry = header_.at(name);
     const auto* code =
@@ -185,10 +173,40 @@ class Reader {
     return result;
   }
 
+ private:
+  Value value(const Json& node, int depth) {
+    if (node.is_null()) return {};
+    if (node.is_boolean()) return node.get<bool>();
+    if (node.is_number_integer()) return integer(node);
+    if (node.is_number()) return node.get<double>();
+    if (node.is_string()) return node.get<std::string>();
+    if (node.is_array()) return node.get<std::vector<std::string>>();
+    if (node.contains("tensor")) return tensor(text(node.at("tensor")));
+    std::vector<Record> children;
+    for (const Json& child : node.at("records")) children.push_back(record(child, depth + 1));
+    return children;
+  }
+
   const Json& header_;
   std::string_view data_;
   Index unclaimed_;
 };
+
+// The safetensors library lays out the same contents in an order of its own. They are whole if
+// writing them our way gives the checksum that came with them.
+std::optional<Record> read_rearranged(const Json& header, std::string_view data) try {
+  const Json contents = Json::parse(text(header.at("__metadata__").at("ncfast")));
+  const std::int64_t version = integer(contents.at("format_version"));
+  Reader reader(header, data);
+  Record model = reader.record(contents.at("model"));
+  const std::string ours = Writer().file(model, version);
+  if (version > format_version ||
+      reader.tensor("checksum").bytes != ours.substr(ours.size() - word))
+    return std::nullopt;
+  return model;
+} catch (const std::invalid_argument&) {
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -219,8 +237,13 @@ Record decode_file(std::string_view bytes) try {
   require(header.contains("__metadata__") && header.at("__metadata__").contains("ncfast"),
           "this is not an ncfast model file");
   const std::string_view covered = bytes.substr(0, bytes.size() - word);
-  require(read_word(bytes.substr(covered.size())) == file_checksum(covered),
-          "the model file is damaged or cut short: its checksum does not match");
+  if (read_word(bytes.substr(covered.size())) != file_checksum(covered)) {
+    std::optional<Record> model = read_rearranged(header, bytes.substr(word + header_size));
+    require(model.has_value(),
+            "the model file is damaged, cut short or was edited by another "
+            "program: its checksum does not match");
+    return std::move(*model);
+  }
 
   const Json contents = Json::parse(text(header.at("__metadata__").at("ncfast")));
   const std::int64_t version = integer(contents.at("format_version"));
@@ -230,6 +253,15 @@ Record decode_file(std::string_view bytes) try {
 } catch (const Json::exception& error) {
   refuse("the file is damaged, or is not an ncfast model file: its header cannot be read (error ",
          error.id, ")");
+}
+
+void read_model_file(const std::string& path, FunctionRef<void(const Record&)> use) {
+  const std::string bytes = read_file(path);
+  try {
+    use(decode_file(bytes));
+  } catch (const std::invalid_argument& error) {
+    refuse("cannot load ", path, ": ", error.what());
+  }
 }
 
 }  // namespace ncfast

@@ -1,15 +1,19 @@
 """Saved models come back whole; damaged files and failed saves give errors and lose nothing."""
 
 import json
+import os
 import pickle
 import resource
 import struct
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 import ncfast
 
@@ -163,3 +167,41 @@ def test_any_text_is_saved_as_json(path):
     ncfast.KMeans(1).fit(pd.DataFrame([[0.0] * 4], columns=names)).save(path)
     with safe_open(path, framework="numpy") as file:
         assert json.loads(file.metadata()["ncfast"])["model"]["feature_names"] == names
+
+
+def test_saving_keeps_the_owner_and_refuses_a_read_only_file(path):
+    model = ncfast.KMeans(1).fit([[1.0]])
+    model.save(path)
+    owner = (4321, 4322) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(path, *owner)
+    model.save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == owner
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        model.fit([[2.0]]).save(path)
+    assert ncfast.load(path).cluster_centers_.item() == 1
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_loads_while_another_replaces_it(path):
+    models = [ncfast.KMeans(k).fit(np.eye(3)) for k in (1, 3)]
+    models[0].save(path)
+    with ThreadPoolExecutor(1) as pool:
+        saving = pool.submit(lambda: [model.save(path) for model in models * 50])
+        while not saving.done():
+            assert ncfast.load(path).n_clusters in (1, 3)
+    saving.result()
+
+
+_GOLDEN = Path(__file__).parents[2] / "golden"
+
+
+@pytest.mark.parametrize("original", sorted(_GOLDEN.glob("*.safetensors")), ids=lambda it: it.stem)
+def test_a_file_that_safetensors_rewrote_loads_unless_it_was_changed(original, path):
+    with safe_open(original, framework="numpy") as file:
+        tensors, metadata = load_file(original), file.metadata()
+    save_file(tensors, path, metadata)
+    assert pickle.dumps(ncfast.load(path)) == pickle.dumps(ncfast.load(original))
+    save_file(tensors | {"input_mean": tensors["input_mean"] + 1}, path, metadata)
+    with pytest.raises(ValueError, match="edited by another program"):
+        ncfast.load(path)

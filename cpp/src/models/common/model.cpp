@@ -13,6 +13,8 @@ namespace ncfast {
 Model::Model() = default;
 Model::Model(const Model&) = default;
 Model& Model::operator=(const Model&) = default;
+Model::Model(Model&&) = default;
+Model& Model::operator=(Model&&) = default;
 Model::~Model() = default;
 
 Record Model::settings() const {
@@ -54,35 +56,25 @@ Record Model::member_record() const {
   return record;
 }
 
-std::unique_ptr<Model> from_record(const Record& record) {
-  if (!record.has("encoder")) return from_member_record(record, nullptr);
-  return from_member_record(
-      record, std::make_shared<const Encoder>(Encoder::read(record.child("encoder"))));
-}
-
-std::unique_ptr<Model> from_member_record(const Record& record,
-                                          std::shared_ptr<const Encoder> shared) {
-  const bool single = read_choice(record, "dtype", {"float32", "float64"}) == 0;
-  std::unique_ptr<Model> model =
-      make_model(record.text("kind"), single ? Dtype::float32 : Dtype::float64);
+void Model::read(const Record& record, std::shared_ptr<const Encoder> shared) {
   Fields fields(record.child("options"));
-  model->describe(fields);
+  describe(fields);
   fields.finish();
-  model->feature_names = record.texts("feature_names");
-  model->notes = record.child("notes");
-  if (record.has("input_mean")) {
-    model->input_ = Scaling::read(record, "input", Record::any);
-    require(model->fitted(), "'input_mean' must not be empty");
-    model->encoder_ = std::move(shared);
-    require(!model->encoder_ || model->encoder_->n_inputs() == model->n_inputs(),
-            "'input_mean' must have a value for each encoded column");
-    model->read_inputs(record);
-    require(model->feature_names.empty() || length(model->feature_names) == model->n_features(),
-            "'feature_names' must have one name for each feature");
-    model->report_ = Report::read(record.child("report"));
-    model->read_state(record);
-  }
-  return model;
+  feature_names = record.texts("feature_names");
+  notes = record.child("notes");
+  if (!record.has("input_mean")) return;
+  input_ = Scaling::read(record, "input", Record::any);
+  require(fitted(), "'input_mean' must not be empty");
+  encoder_ = !shared && record.has("encoder")
+                 ? std::make_shared<const Encoder>(Encoder::read(record.child("encoder")))
+                 : std::move(shared);
+  require(!encoder_ || encoder_->n_inputs() == n_inputs(),
+          "'input_mean' must have a value for each encoded column");
+  read_inputs(record);
+  require(feature_names.empty() || length(feature_names) == n_features(),
+          "'feature_names' must have one name for each feature");
+  report_ = Report::read(record.child("report"));
+  read_state(record);
 }
 
 std::string Model::to_bytes() const { return encode_file(record()); }
@@ -95,17 +87,14 @@ void Model::save(const std::string& path) const {
   replace_file(path, encode_file(contents));
 }
 
-std::unique_ptr<Model> from_bytes(std::string_view bytes) {
-  return from_record(decode_file(bytes));
-}
-
-std::unique_ptr<Model> load(const std::string& path) {
-  const std::string bytes = read_file(path);
-  try {
-    return from_bytes(bytes);
-  } catch (const std::invalid_argument& error) {
-    refuse("cannot load ", path, ": ", error.what());
-  }
+void Model::read_file_of_own_kind(const std::string& path) {
+  read_model_file(path, [&](const Record& record) {
+    require(record.text("kind") == kind() && record.text("dtype") == dtype_name(dtype()),
+            "it holds a ", record.text("kind"), " in ",
+            record.text("dtype") == "float32" ? "float" : "double",
+            ", not the class that was asked for");
+    read(record, nullptr);
+  });
 }
 
 void Model::run_fit(double work, const std::function<void()>& body) {
