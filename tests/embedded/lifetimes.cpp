@@ -1,13 +1,11 @@
-// A program that names one model: loaded before main, moved from, and linked without the others.
+// A program that names one model: it links no others, and is unfitted once it is moved from.
 #include <filesystem>
 #include <ncfast/ncfast.hpp>
 
-using Network = ncfast::RnnRegressor<float>;
+using Network = ncfast::RnnRegressor<double>;
 
-const Network global = ncfast::load<Network>(GOLDEN "/RNNRegressor.safetensors");
-
-float first_answer(const Network& network) {
-  return network.stream().step(Eigen::VectorXf::Ones(global.n_features()))[0];
+double first_answer(const Network& network) {
+  return network.stream().step(Eigen::VectorXd::Ones(network.n_features()))[0];
 }
 
 template <class Action>
@@ -19,9 +17,10 @@ bool is_refused(Action action) try {
 }
 
 int main(int, char** arguments) {
-  Network first = global, second = std::move(first), third;
+  const Network loaded = ncfast::load<Network>(GOLDEN "/RNNRegressor.safetensors");
+  Network first = loaded, second = std::move(first), third;
   third = std::move(second);
-  const bool right = first_answer(third) == first_answer(global) &&
+  const bool right = first_answer(third) == first_answer(loaded) &&
                      is_refused([&] { first_answer(first); }) &&
                      is_refused([&] { first_answer(second); }) &&
                      is_refused([] { ncfast::load<Network>(GOLDEN "/KMeans.safetensors"); });

@@ -55,7 +55,7 @@ def answers(compiled):
         library = compiled(f"""{ncfast.to_c(model, "net", dtype=X.dtype, output=output)}
             int width(void) {{ return net_n_outputs; }}
             void run(int rows, const {real} *x, {real} *out, int *winners) {{
-              {"net_state state;" if steps else ""}
+              {"net_state state = {{7}};" if steps else ""}
               for (int i = 0; i < rows; ++i) {{
                 {f"if (i % {steps} == 0) net_reset(&state);" if steps else ""}
                 winners[i] = {call}x + i * net_n_features, out + i * net_n_outputs);

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.colors import to_rgba
 from matplotlib.patches import Ellipse
 from scipy.stats import norm
 
@@ -107,7 +108,8 @@ def _draw_ellipses(ax: Axes, components: list[Component]) -> None:
             ellipse = Ellipse(
                 (mean[0], mean[1]), deviations * major, deviations * minor, angle=angle
             )
-            ellipse.set(edgecolor=f"C{group}", facecolor=(f"C{group}", 0.15 * weight / heaviest))
+            fill = to_rgba(f"C{group}", 0.15 * weight / heaviest)
+            ellipse.set(edgecolor=f"C{group}", facecolor=fill)
             ax.add_patch(ellipse)
         ax.plot(*mean, marker="+", color="black")
     ax.autoscale_view()

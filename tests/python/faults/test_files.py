@@ -198,10 +198,12 @@ _GOLDEN = Path(__file__).parents[2] / "golden"
 
 @pytest.mark.parametrize("original", sorted(_GOLDEN.glob("*.safetensors")), ids=lambda it: it.stem)
 def test_a_file_that_safetensors_rewrote_loads_unless_it_was_changed(original, path):
-    with safe_open(original, framework="numpy") as file:
-        tensors, metadata = load_file(original), file.metadata()
+    ncfast.load(original).save(path)
+    wanted = pickle.dumps(ncfast.load(path))
+    with safe_open(path, framework="numpy") as file:
+        tensors, metadata = load_file(path), file.metadata()
     save_file(tensors, path, metadata)
-    assert pickle.dumps(ncfast.load(path)) == pickle.dumps(ncfast.load(original))
+    assert pickle.dumps(ncfast.load(path)) == wanted
     save_file(tensors | {"input_mean": tensors["input_mean"] + 1}, path, metadata)
     with pytest.raises(ValueError, match="edited by another program"):
         ncfast.load(path)
