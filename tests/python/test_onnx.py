@@ -28,9 +28,9 @@ METHODS = (
     "predict",
     "predict_proba",
     "decision_function",
-    "score_samples",
     "transform",
     "reconstruct",
+    "score_samples",
 )
 # (the model's type, the graph's, the data's distance from the origin)
 PRECISIONS = [

@@ -107,7 +107,7 @@ def test_the_encoder_is_included(answers, make, targets, dtype, offset):
     X = messy(100, offset, seed=1)[0]
     X[0, 1], X[2, 5], X[3] = 7, 0.5, np.nan
     X[4, 0] += 300
-    output = [name for name in METHODS if hasattr(model, name)][-1]
+    output = [name for name in METHODS[:-1] if hasattr(model, name)][-1]
     assert_agrees(answers, model, X.astype(dtype), output)
 
 

@@ -32,7 +32,7 @@ def to_onnx(
         The type of the graph's inputs and real outputs. "auto" is the model's own.
     outputs : sequence of str, optional
         The outputs, in order. By default all that the model has of `predict`, `predict_proba`,
-        `decision_function`, `score_samples`, `transform` and `reconstruct`, and then `valid`.
+        `decision_function`, `transform`, `reconstruct` and `score_samples`, and then `valid`.
     stateful : bool
         For RNNs, TDNNs and NARX: add an input `state`, which is zero at the start of a sequence,
         and an output `next_state` to pass with the next steps.

@@ -136,6 +136,7 @@ def _ports(
         "transform": port(said.transform, TRANSFORM),
         "reconstruct": port(said.values, VALUES),
     }
+    ports["score_samples"] = ports.pop("score_samples")  # Last, to leave the others their places.
     return {name: it for name, it in ports.items() if it is not None and hasattr(model, name)}
 
 
