@@ -3,6 +3,8 @@
 #include <cmath>
 #include <ncfast/narx.hpp>
 
+#include "allocations.hpp"
+
 namespace ncfast {
 namespace {
 
@@ -37,6 +39,20 @@ TYPED_TEST(NarxTest, ForecastsADrivenSystemAndSurvivesAFile) {
   model.save(path);
   EXPECT_EQ(load<Narx<TypeParam>>(path).forecast(20, u.tail(20)), model.forecast(20, u.tail(20)));
   EXPECT_THROW(model.forecast(20, u), std::invalid_argument);
+
+  const Array<TypeParam> ends = model.forecast_interval(20, u.tail(20));
+  EXPECT_LT(ends(19, 0), future[19]);
+  EXPECT_GT(ends(19, 1), future[19]);
+
+  const NarxStream<TypeParam> original = model.stream();
+  NarxStream<TypeParam> stream = original;
+  const long when_made = allocations();
+  double farthest = 0;
+  for (Index t = 0; t < 20; ++t)
+    farthest = std::max(farthest, std::abs(stream.step(u.segment(300 + t, 1))[0] - future[t]));
+  stream.step(u.head(1), y.head(1));
+  EXPECT_EQ(allocations(), when_made);
+  EXPECT_LT(farthest, 1e-5);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """NARX: its arithmetic against a twin, what it learns, and series as people hold them."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -41,27 +42,33 @@ def rmse(predicted, actual):
 
 def weights_of(model):
     record = model._fitted_core().record()
-    return {name: record[name] for name in MATRICES}
+    return {name: record[name] for name in (*MATRICES, "change_scale")}
 
 
-@pytest.fixture
-def ragged():
+@pytest.fixture(params=[(0, "shared"), (2, "shared"), (0, "each"), (1, "each")], ids=str)
+def ragged(request):
     """Recordings of two series and one input, some shorter than the lags or the horizon."""
     rng = np.random.default_rng(0)
     recordings = [(rng.normal(size=(n, 2)), rng.normal(size=(n, 1))) for n in (1, 3, 17, 5, 12)]
     model = NARX([1, 3], [0, 2], hidden_layer_sizes=3, standardize=False, alpha=0, random_state=0)
     model.set_params(solver="sgd", momentum=0, max_iter=1, learning_rate_init=0.1, warm_start=True)
-    return recordings, model
+    differences, scaling = request.param
+    return recordings, model.set_params(differences=differences, series_scaling=scaling)
 
 
-def twin_jacobian(weights, recordings, horizon):
+def form_of(model):
+    return model.differences, model.series_scaling == "each"
+
+
+def twin_jacobian(model, recordings, horizon):
     """Return the twin's errors, and their central differences by every weight."""
+    weights = weights_of(model)
 
     def errors():
-        return twin.errors(weights, [1, 3], [0, 2], recordings, horizon)
+        return twin.errors(weights, [1, 3], [0, 2], recordings, horizon, *form_of(model))
 
     columns = []
-    for matrix in weights.values():
+    for matrix in map(weights.get, MATRICES):
         for place in np.ndindex(matrix.shape):
             sides, middle = [], matrix[place]
             for matrix[place] in (middle + 1e-6, middle - 1e-6):
@@ -81,8 +88,11 @@ def step_taken(model, recordings):
 def test_the_closed_loop_gradient_matches_central_differences(ragged, horizon):
     recordings, model = ragged
     model.set_params(horizon=horizon, batch_size=100).fit(*zip(*recordings, strict=True))
-    errors, jacobian = twin_jacobian(weights_of(model), recordings, horizon)
-    assert_allclose(step_taken(model, recordings), -0.1 * errors @ jacobian, atol=1e-8)
+    errors, jacobian = twin_jacobian(model, recordings, horizon)
+    gradient = errors @ jacobian
+    if horizon > 1:  # A closed-loop gradient is clipped to length 1.
+        gradient /= max(np.linalg.norm(gradient), 1)
+    assert_allclose(step_taken(model, recordings), -0.1 * gradient, atol=1e-8)
     assert model.loss_curve_[-1] == pytest.approx(errors @ errors / 2)
 
 
@@ -90,7 +100,7 @@ def test_the_closed_loop_gradient_matches_central_differences(ragged, horizon):
 def test_levenberg_marquardt_steps_by_the_closed_loop_jacobian(ragged, horizon):
     recordings, model = ragged
     model.set_params(horizon=horizon).fit(*zip(*recordings, strict=True))
-    errors, jacobian = twin_jacobian(weights_of(model), recordings, horizon)
+    errors, jacobian = twin_jacobian(model, recordings, horizon)
     step = step_taken(model.set_params(solver="lm"), recordings)
     # (J'J + damping I) step = -J'e, for some damping.
     damped = -(errors + jacobian @ step) @ jacobian
@@ -102,12 +112,58 @@ def test_predict_and_forecast_match_the_twin(ragged):
     recordings, model = ragged
     model.fit(*zip(*recordings, strict=True))
     y, exog = recordings[2]
-    arguments = weights_of(model), [1, 3], [0, 2], y, exog
-    predicted = model.predict(y, exog)
-    assert np.isnan(predicted[:3]).all()
-    assert_allclose(predicted[3:], [twin.run(*arguments, t, 1)[0] for t in range(3, 17)])
-    assert_allclose(model.forecast(12, exog[5:], y[:5], exog[:5]), twin.run(*arguments, 5, 12))
+
+    def run(start, steps):
+        return twin.run(weights_of(model), [1, 3], [0, 2], y, exog, start, steps, *form_of(model))[
+            0
+        ]
+
+    predicted, reach = model.predict(y, exog), 3 + model.differences
+    assert np.isnan(predicted[:reach]).all()
+    assert_allclose(predicted[reach:], [run(t, 1)[0] for t in range(reach, 17)])
+    assert_allclose(model.forecast(12, exog[5:], y[:5], exog[:5]), run(5, 12))
     assert_equal(model.forecast(4, exog[:4]), model.forecast(4, exog[:4], *recordings[-1]))
+
+
+def test_a_stream_forecasts_or_follows_measurements_and_can_branch(ragged):
+    recordings, model = ragged
+    model.fit(*zip(*recordings, strict=True))
+    y, exog = recordings[2]
+    free, ahead = model.forecast(12, exog[5:], y[:5], exog[:5]), model.predict(y, exog)[5:]
+    stream = model.stream(y[:5], exog[:5])
+    model.set_params(warm_start=False).fit(y, exog)
+    assert_allclose([stream.step(u) for u in exog[5:9]], free[:4])
+    with pytest.raises(ValueError, match="exog contains NaN"):
+        stream.step(np.nan)
+    for branch in (copy.copy(stream), pickle.loads(pickle.dumps(stream)), stream):
+        assert_allclose([branch.step(u) for u in exog[9:]], free[4:])
+        branch.reset()
+        assert_allclose([branch.step(*step) for step in zip(exog[5:], y[5:], strict=True)], ahead)
+
+
+@pytest.mark.parametrize("differences", [0, 1])
+def test_weights_and_jacobian_are_in_the_users_units(differences):
+    y, u = plant(80)
+    y, u = 50 * y + 300, u / 10 - 7
+    model = NARX(2, 1, differences=differences, hidden_layer_sizes=3, alpha=0.1, random_state=0)
+    w, changes = model.fit(y, u).get_weights(), np.diff(y, differences)[-72:]
+
+    def output(z):
+        hidden = np.tanh(z @ w["weights_0"] + w["biases_0"])
+        return (hidden @ w["weights_1"] + z @ model.linear_coef_ + model.intercept_)[:, 0]
+
+    z = np.column_stack([changes[1:-1], changes[:-2], u[9:-1]])
+    assert_allclose(model.predict(y, u)[10:], output(z) + differences * y[9:-1])
+    slopes = np.transpose(
+        [(output(z + step) - output(z - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
+    )
+    assert_allclose(model.jacobian(y, u)[10:, 0], slopes, atol=1e-5)
+    assert np.isnan(model.jacobian(y, u)[: model.max_lag_]).all()
+
+    before = model.predict(y, u)
+    assert_allclose(model.set_weights({"biases_1": w["biases_1"] + 5}).predict(y, u), before + 5)
+    with pytest.raises(ValueError, match="no record of its errors"):
+        model.forecast_interval(1, u[:1])
 
 
 @pytest.mark.parametrize("settings", [{}, {"horizon": 4}, {"early_stopping": True}])
@@ -212,8 +268,8 @@ def test_long_recordings_are_predicted_and_scored_in_windows(lag):
     predicted = np.concatenate([expected[: max(end - lag, 0)] for end in ends])
     score = model.score([y[:end] for end in ends], [u[:end] for end in ends])
     assert score == pytest.approx(r2_score(truth, predicted))
-    u[8000] = np.nan
-    with pytest.raises(ValueError, match="exog contains NaN at row 8000"):
+    u[8000] = np.inf
+    with pytest.raises(ValueError, match="exog contains infinity at row 8000"):
         model.predict(y, u)
 
 
@@ -223,7 +279,7 @@ def test_automatic_lags_reach_a_season_and_the_present_input():
     for t in range(7, 600):
         y[t] += 0.8 * y[t - 7] + 3 * u[t]
     model = NARX(random_state=0).fit(y, u)
-    assert 7 <= model.max_lag_ <= 12
+    assert 7 in model.lags_
     assert model.linear_coef_[len(model.lags_), 0] == pytest.approx(3, abs=0.2)
 
 
@@ -265,8 +321,10 @@ def test_pandas_in_gives_pandas_out_with_the_index_continued(kind, tmp_path):
     plain = NARX(2, 1, random_state=0).fit(values[:60], u[:60])
     expected = pd.Series(plain.forecast(5, u[60:]), y.index[60:], name="level")
     model.save(tmp_path / "model")
-    for copy in (model, pickle.loads(pickle.dumps(model)), ncfast.load(tmp_path / "model")):
-        pd.testing.assert_series_equal(copy.forecast(5, exog.iloc[60:]), expected, check_freq=False)
+    for again in (model, pickle.loads(pickle.dumps(model)), ncfast.load(tmp_path / "model")):
+        pd.testing.assert_series_equal(
+            again.forecast(5, exog.iloc[60:]), expected, check_freq=False
+        )
     assert model.forecast(5, u[30:35], y.iloc[:30], u[:30]).index.equals(y.index[30:35])
     assert model.predict(y, exog).index.equals(y.index)
     assert list(model.feature_names_in_) == ["level", "u"]
@@ -298,14 +356,25 @@ MISTAKES = {
     "exog_past is needed": lambda m: m.forecast(3, U[:3], Y),
     "y_past is needed": lambda m: m.forecast(3, U[:3], exog_past=U),
     "y_past has 1 steps.*longest lag is 2": lambda m: m.forecast(3, U[:3], Y[:1], U),
-    "y_past contains NaN at row 1": lambda m: m.forecast(3, U[:3], [0, np.nan], U),
+    "y_past contains infinity at row 1": lambda m: m.forecast(3, U[:3], [0, np.inf], U),
+    "y_past has no known value": lambda m: m.forecast(3, U[:3], [np.nan] * 3, U),
+    "exog contains NaN at row 1": lambda m: m.forecast(2, [0, np.nan]),
+    "every step of y is missing": lambda m: m.fit(np.where(np.arange(40) % 2, Y, np.nan)),
+    "more than once; pass several series as a list": lambda m: m.fit(
+        pd.Series(Y, DAYS[:20].append(DAYS[:20]))
+    ),
+    "coverage must be above 0 and below 1": lambda m: m.forecast_interval(3, U[:3], coverage=90),
+    "no weights 'bias'": lambda m: m.set_weights({"bias": [1]}),
+    "biases_1 is 1 x 2": lambda m: m.set_weights({"biases_1": [1, 2]}),
+    "weights must be finite": lambda m: m.set_weights({"biases_1": [np.nan]}),
+    "exog must be a dense vector of 1": lambda m: m.stream().step(),
     "steps must be at least 1": lambda m: m.forecast(0, U),
     "steps must be an integer": lambda m: m.forecast(2.5, U),
     "fewer steps": lambda m: m.fit(Y).forecast(10**15),
     "overflows": lambda m: m.fit(1.5 ** np.arange(40)).forecast(10**4),
     "exog has 39 steps, but y has 40": lambda m: m.fit(Y, U[1:]),
     "list of 2": lambda m: m.fit([Y, Y], U),
-    r"y\[1\] contains NaN at row 2": lambda m: m.fit([Y, np.array([0, 0, np.nan])]),
+    r"y\[1\] contains infinity at row 2": lambda m: m.fit([Y, np.array([0, 0, np.inf])]),
     "more than the longest lag, 2": lambda m: m.fit(Y[:2]),
     "more steps than the longest lag": lambda m: m.score(Y[:2], U[:2]),
     "lags must be a list of integers >= 1": lambda m: m.set_params(lags=[0, 1]).fit(Y),
@@ -334,3 +403,5 @@ def test_the_plot_shows_the_forecast_after_its_past(index):
     assert_equal(future[:, 1], model.forecast(10, y_past=Y[:30]))
     assert_equal(actual, np.column_stack([past[-1, 0] + np.arange(1, 11), Y[30:]]))
     assert_equal(future[:, 0], actual[:, 0])
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert set(band) == set(model.forecast_interval(10, y_past=Y[:30]).ravel())

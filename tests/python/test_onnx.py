@@ -440,6 +440,9 @@ def test_chosen_outputs_leave_the_rest_out():
         (1, {"lags": 3, "hidden_layer_sizes": (5,)}),
         (2, {"lags": [1, 4], "exog_lags": [0, 6], "hidden_layer_sizes": (5, 3)}),
         (1, {"lags": 2, "exog_lags": 1, "hidden_layer_sizes": ()}),
+        (1, {"lags": 2, "exog_lags": 1, "hidden_layer_sizes": (3,), "differences": 2}),
+        (2, {"lags": 5, "hidden_layer_sizes": (3,), "series_scaling": "each"}),
+        (1, {"lags": 4, "hidden_layer_sizes": (), "series_scaling": "each", "differences": 1}),
     ],
 )
 def test_narx_predicts_one_step_ahead(series, settings, model_type, graph_type, offset):
@@ -450,6 +453,9 @@ def test_narx_predicts_one_step_ahead(series, settings, model_type, graph_type, 
     flat = {"y": data["y"][:, 0]} if series == 1 else {}
     wanted = model.fit(**data | flat).predict(**data | flat)
     assert_close("predict", run(model, graph_type, **data)["predict"], wanted, 1e-5)
+    data["y"][50, 0] = np.nan
+    holed = model.predict(**data | flat)
+    assert_close("predict", run(model, graph_type, **data)["predict"], holed, 1e-5)
     start = {name: table[:1] for name, table in data.items()}
     assert np.isnan(run(model, graph_type, **start)["predict"]).all()
 

@@ -157,6 +157,9 @@ def test_sequences_step_by_step(answers, make, targets, per):
         (1, {"lags": 3, "hidden_layer_sizes": (5,)}),
         (2, {"lags": [1, 4], "exog_lags": [0, 6], "hidden_layer_sizes": (5, 3)}),
         (1, {"lags": 1, "exog_lags": 1, "hidden_layer_sizes": ()}),
+        (1, {"lags": 2, "exog_lags": 1, "hidden_layer_sizes": (3,), "differences": 2}),
+        (2, {"lags": 5, "hidden_layer_sizes": (3,), "series_scaling": "each"}),
+        (1, {"lags": 4, "hidden_layer_sizes": (), "series_scaling": "each", "differences": 1}),
     ],
 )
 def test_narx_step_by_step(answers, series, settings):

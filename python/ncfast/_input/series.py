@@ -7,6 +7,7 @@ import numpy as np
 
 from ncfast._input.arrays import Array, Data, as_targets
 from ncfast._input.columns import column_names, require_names
+from ncfast._input.dates import Timeline, timeline_of
 from ncfast._input.frames import is_pandas
 
 
@@ -66,9 +67,23 @@ def as_steps(values: Data, name: str, columns: list[str]) -> Array | None:
     if values is None:
         return None
     require_names(column_names(values), columns, name)
-    if _is_out_of_order(index_of(values)):
+    index = index_of(values)
+    if is_timed(index) and not index.is_unique:
+        raise ValueError(
+            f"{name} has the date {index[index.duplicated()][0]} more than once; pass several "
+            "series as a list, such as [part for _, part in y.groupby(ids)], or as the columns "
+            "of one frame"
+        )
+    if _is_out_of_order(index):
         raise ValueError(f"{name} must run from the oldest step to the newest; use sort_index()")
     return as_targets(values, name)
+
+
+def timeline(values: Data) -> Timeline:
+    """Where the rows lie in time, if they have an index of times that `as_steps` accepts."""
+    index = index_of(values)
+    usable = is_timed(index) and index.is_unique and index.is_monotonic_increasing
+    return timeline_of(index) if usable else Timeline()
 
 
 def require_aligned(y: Data, exog: Data) -> None:

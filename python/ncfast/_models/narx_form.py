@@ -1,6 +1,7 @@
 """How a series was held, and its index continued, so that pandas in gives pandas out."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,13 +10,17 @@ import numpy as np
 from ncfast._input.arrays import Array, Data
 from ncfast._input.columns import column_names
 from ncfast._input.frames import is_pandas
-from ncfast._input.series import index_of, is_timed
+from ncfast._input.series import index_of, is_timed, timeline
+
+# Files of the first release hold the name of a frequency, and pandas 2.2 changed these.
+_RENAMED = {"A": "Y", "AS": "YS", "BAS": "BYS", "H": "h", "BH": "bh", "T": "min", "S": "s"}
+_RENAMED |= {"L": "ms", "U": "us", "N": "ns"}
+_RENAMED_ENDS = {it: f"{it}E" for it in ("M", "BM", "SM", "CBM", "Q", "BQ", "Y", "BY")}
+_RENAMED_ENDS |= {"A": "YE", "BA": "BYE"}
 
 
 def _step_of(index: Any) -> Any:
-    """What is added to an index's entry to give the next; None if it is not evenly spaced."""
-    if is_timed(index):
-        return index.freq or type(index)(index, freq="infer").freq
+    """What is added to a number in an index to give the next; None if it is not evenly spaced."""
     if index.dtype.kind not in "iuf" or index.hasnans or len(index) < 2:
         return getattr(index, "step", None)
     steps = np.diff(index.to_numpy())
@@ -34,6 +39,29 @@ def _label(stored: Any) -> Any:
     return tuple(map(_label, stored)) if isinstance(stored, list) else stored
 
 
+def _offset_to_json(step: Any) -> Any:
+    """Its class and numbers, which all versions of pandas share; else its name, if it has one."""
+    options = {name: it for name, it in step.kwds.items() if it or isinstance(it, int)}
+    if all(isinstance(it, int | str) for it in options.values()):
+        return [type(step).__name__, step.n, options]
+    return None if step.freqstr.startswith("<") or options.get("holidays") else step.freqstr
+
+
+def _offset_from_json(stored: Any, of_periods: bool) -> Any:
+    import pandas as pd
+
+    if not isinstance(stored, str):
+        name, n, options = stored
+        kind = getattr(pd.offsets, name, None)
+        if not (isinstance(kind, type) and issubclass(kind, pd.offsets.BaseOffset)):
+            raise ValueError(f"the model's index has the step {name!r}, which pandas does not know")
+        return kind(n, **options)
+    if pd.offsets.Hour().name == "H":
+        return stored
+    renamed = _RENAMED if of_periods else _RENAMED | _RENAMED_ENDS
+    return re.sub("[A-Za-z]+", lambda word: renamed.get(word[0], word[0]), stored, count=1)
+
+
 @dataclass(frozen=True)
 class Form:
     """How a series was held, so that its forecast can be given in the same way."""
@@ -47,6 +75,7 @@ class Form:
     length: int = 0
     last: Any = None
     step: Any = None
+    skips_holidays: bool = False
 
     @classmethod
     def of(cls, y: Data, exog: Data = None) -> Self:
@@ -54,13 +83,15 @@ class Form:
         index = index_of(y)
         if index is None or len(y) == 0:
             return form
+        times = timeline(y)
         return replace(
             form,
             labels=[y.name] if form.flat else y.columns.tolist(),
             index_name=index.name,
             length=len(y),
             last=index[-1:].tolist()[0],
-            step=_step_of(index),
+            step=times.step if is_timed(index) else _step_of(index),
+            skips_holidays=times.skips_holidays,
         )
 
     def wrap(self, values: Array, index: Any) -> Any:
@@ -73,13 +104,23 @@ class Form:
             return pd.Series(values[:, 0], index=index, name=self.labels[0])
         return pd.DataFrame(values, index=index, columns=pd.Index(self.labels))
 
+    def wrap_interval(self, ends: Array, index: Any) -> Any:
+        """`ends` (steps, 2 * series) in this form."""
+        if self.labels is None:
+            return ends if self.flat else ends.reshape(len(ends), -1, 2)
+        import pandas as pd
+
+        sides = ["low", "high"]
+        columns = sides if self.flat else pd.MultiIndex.from_product([self.labels, sides])
+        return pd.DataFrame(ends, index=index, columns=columns)
+
     def next_index(self, steps: int, exog: Data) -> Any:
         """The index continued; if it is uneven, that of `exog`, or else the steps' positions."""
         if self.labels is None:
             return None
         import pandas as pd
 
-        if self.step is None:
+        if self.step is None or (self.skips_holidays and is_pandas(exog)):
             return (
                 exog.index if is_pandas(exog) else pd.RangeIndex(self.length, self.length + steps)
             )
@@ -94,14 +135,13 @@ class Form:
         return make(self.last, periods=steps + 1, freq=self.step, name=self.index_name)[1:]
 
     def to_json(self) -> str:
-        """A frequency that has no name, such as a calendar of holidays, is left out."""
+        """A calendar of holidays is left out."""
         fields = vars(self) | {"time": None}
         if hasattr(self.step, "freqstr"):
-            name = getattr(self.last, "freqstr", self.step.freqstr)
-            zone = getattr(getattr(self.last, "tz", None), "key", None)
+            tz = getattr(self.last, "tz", None)
+            zone = getattr(tz, "key", None) or getattr(tz, "zone", None)  # zoneinfo, or pytz
             time = [type(self.last).__name__, zone, getattr(self.last, "unit", None)]
-            unnamed = name.startswith("<") or bool(getattr(self.step, "holidays", None))
-            fields |= {"time": time, "step": None if unnamed else name}
+            fields |= {"time": time, "step": _offset_to_json(self.step)}
         return json.dumps(fields, default=_plain)
 
     @classmethod
@@ -114,6 +154,7 @@ class Form:
             import pandas as pd
 
             kind, zone, unit = time
+            fields["step"] = _offset_from_json(fields["step"], kind == "Period")
             if kind == "Period":
                 last = pd.Period(fields["last"], fields["step"])
             else:

@@ -82,7 +82,7 @@ def methods_of(
 
 
 def _series_methods(record: Record, real: str, stateful: bool, one_step: bool) -> Methods:
-    graph = WindowedGraph(len(record["last_steps"]), real) if stateful else Graph()
+    graph = WindowedGraph(narx.reach(record), real) if stateful else Graph()
     predict = narx.predict(record, graph, real)
     valid = _none_of(concatenate(graph.refused_cells).op("Unsqueeze", [0]), 2)
     state: State | None = None

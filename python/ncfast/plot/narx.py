@@ -33,6 +33,7 @@ def forecast(
     *,
     actual: Data = None,
     series: int = 0,
+    coverage: float | None = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a closed-loop forecast, after the past that it continues.
@@ -47,6 +48,9 @@ def forecast(
         What really followed; it may end sooner than the forecast.
     series : int
         Which of several series to draw.
+    coverage : float or None
+        That of the band from `NARX.forecast_interval`. There is none for None, or if the model has
+        no record of its errors.
     ax : matplotlib Axes, optional
     """
     require_kind(model, NARX)
@@ -65,7 +69,7 @@ def forecast(
             before, after = _times(before if past is None else past), _times(future.index)
             ax.set_xlabel(plain(future.index.name or ""))
 
-    lines = {}
+    lines: dict[str, Any] = {}
     if y_past is not None:
         (lines["past"],) = ax.plot(before, _column(y_past, "y_past", series), color="0.25")
     if actual is not None:
@@ -74,5 +78,10 @@ def forecast(
     (lines["forecast"],) = ax.plot(
         after, _column(future, "forecast", series), color="C1", marker="." if steps < 50 else None
     )
+    if coverage is not None and "spread" in model._fitted_core().record():
+        ends = model.forecast_interval(steps, exog, y_past, exog_past, coverage=coverage)
+        low, high = np.reshape(np.asarray(ends), (steps, -1, 2))[:, series].T
+        band = ax.fill_between(after, low, high, color="C1", alpha=0.2, linewidth=0)
+        lines[f"{100 * coverage:g}% interval"] = band
     legend(ax, lines.values(), lines)
     return ax

@@ -97,7 +97,7 @@ def test_infinity_is_refused_by_place(case, value):
     _assert_refused(case, value, "infinity")
 
 
-@for_cases(lambda case: not case.takes_nan)
+@for_cases(lambda case: not case.takes_nan and case.data != "series")
 @pytest.mark.parametrize("whole_row", [False, True])
 def test_nan_is_refused_by_place(case, whole_row):
     _assert_refused(case, np.nan, "NaN", whole_row)
@@ -143,6 +143,8 @@ def test_a_row_of_nan_is_skipped_and_gets_no_silent_unit(case):
 def test_a_target_that_is_not_finite_is_refused(case, value, word):
     X, y = case.sample()
     y[3] = value
+    if case.data == "series" and word == "NaN":  # A missing step.
+        return assert_finite(case.fit(X, y).get_weights())
     with pytest.raises(ValueError, match=word):
         case.fit(X, y)
 

@@ -26,17 +26,11 @@ class Backtest {
         plan_(plan),
         validation_(bounded(tape, cut_ends(stretches, share), options)),
         training_(bounded(tape, stretches, options)),
-        linear_(fit_linear(state.structure, tape, training_.samples())) {}
+        linear_(fit_linear(state, tape, training_.samples())) {}
 
   double validation_steps() const { return double(validation_.samples().size()); }
 
-  /// Hidden units grow when the loss's gradient by their weights exceeds alpha. Noise alone gives
-  /// about this much.
-  double noise_gradient() const {
-    Parameters<T> p = state_.parameters;
-    state_.initialise(linear_, {}, T(0), p);
-    return std::sqrt(2 * training_.mean_loss(p.data()) * double(training_.samples().size()));
-  }
+  double noise_gradient() const { return ncfast::noise_gradient(state_, linear_, training_); }
 
   double loss(const NarxOptions& trial) const {
     SolverDefaults defaults = plan_.solver;
@@ -65,6 +59,14 @@ class Backtest {
 };
 
 }  // namespace
+
+template <class T>
+double noise_gradient(const NarxState<T>& state, const Array<double>& least_squares,
+                      const Objective<T>& training) {
+  Parameters<T> p = state.parameters;
+  state.initialise(least_squares, {}, T(0), p);
+  return std::sqrt(2 * training.mean_loss(p.data()) * double(training.samples().size()));
+}
 
 // Tries ever weaker weight decay, from so much that only the linear path is left. A value must
 // clearly beat that linear model over the last two quarters of the time, and lose in neither. The
@@ -123,6 +125,10 @@ bool runs_away(const NarxState<T>& state, const Array<T>& tape, const std::vecto
   return !(loss(state.parameters) <= test.tolerated * loss(linear));
 }
 
+template double noise_gradient(const NarxState<float>&, const Array<double>&,
+                               const Objective<float>&);
+template double noise_gradient(const NarxState<double>&, const Array<double>&,
+                               const Objective<double>&);
 template bool runs_away(const NarxState<float>&, const Array<float>&, const std::vector<Range>&,
                         const Array<double>&, const StabilityTest&);
 template bool runs_away(const NarxState<double>&, const Array<double>&, const std::vector<Range>&,

@@ -6,6 +6,12 @@
 
 namespace ncfast {
 
+/// Hidden units grow when the loss's gradient by their weights exceeds alpha. Noise as large as the
+/// errors of the model `least_squares` gives about this much.
+template <class T>
+double noise_gradient(const NarxState<T>& state, const Array<double>& least_squares,
+                      const Objective<T>& training);
+
 /// The `alpha` for a fit to these `stretches` of `tape`, with the options of `trial`.
 template <class T>
 double choose_alpha(const NarxState<T>& state, const Array<T>& tape, std::vector<Range> stretches,

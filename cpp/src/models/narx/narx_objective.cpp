@@ -54,6 +54,9 @@ typename NarxObjective<T>::Runs NarxObjective<T>::unroll(const T* parameters, Se
                 return stretch.end() <= starts[i];
               })->end();
 
+  SeriesUnit* units = scratch.take<SeriesUnit>(runs.count * n_series);
+  for (Index i = 0; i < runs.count; ++i) delays.measure(tape_, starts[i], units + i * n_series);
+
   Random seeds(noise);
   for (Index h = 0; h < horizon_; ++h) {
     const Index own = fed_back(h);
@@ -61,10 +64,11 @@ typename NarxObjective<T>::Runs NarxObjective<T>::unroll(const T* parameters, Se
       // A run that has reached its end repeats its last step, with no weight.
       const Index row = h * runs.count + i, t = std::min(starts[i] + h, ends[i] - 1);
       const bool running = t == starts[i] + h;
-      delays.read(tape_, t, inputs.row(row));
+      delays.read(tape_, t, units + i * n_series, inputs.row(row));
       for (Index j = 0; j < own && running; ++j)
         inputs(row, j) = outputs(row - delays.lag(j) * runs.count, delays.channel(j));
-      for (Index k = 0; k < n_series; ++k) runs.targets(row, k) = tape_(t, k);
+      for (Index k = 0; k < n_series; ++k)
+        runs.targets(row, k) = T(delays.target(tape_, t, k, units + i * n_series));
       runs.weights[row] = running ? 1 / T(horizon_) : 0;
     }
     const Trace<T> step = runs.trace.slice(runs.step(h));
@@ -87,8 +91,15 @@ double NarxObjective<T>::accumulate(const T* parameters, Selection batch, T* gra
   walk_blocks({0, batch.count}, size, [&](Range block, Workspace& scratch) {
     const Runs runs = unroll(parameters, batch.slice(block), purpose, noise, scratch);
     const View<T> deltas = runs.trace.output();
+    integrate(false, [&](Index later, Index earlier) {
+      for (const View<T> changes : {deltas, runs.targets})
+        map(changes.slice(runs.step(later))) += map(changes.slice(runs.step(earlier)));
+    });
     loss = loss_.sum(deltas, runs.targets, runs.weights, scratch, loss);
     if (!gradient) return;
+    integrate(true, [&](Index later, Index earlier) {
+      map(deltas.slice(runs.step(earlier))) += map(deltas.slice(runs.step(later)));
+    });
 
     const View<T> input_deltas = scratch.matrix<T>(runs.count, state_.delays.size());
     for (Index h = horizon_ - 1; h >= 0; --h) {
@@ -163,6 +174,12 @@ void NarxObjective<T>::jacobian(const T* parameters, Selection batch, View<doubl
               unweighted * slopes(i, j) *
               Row(rows_of(h - delays.lag(j), delays.channel(j)).row(i), rows.cols);
     }
+  integrate(false, [&](Index later, Index earlier) {
+    for (Index k = 0; k < n_series; ++k)
+      for (Index i = 0; i < runs.count; ++i)
+        if (runs.weights[later * runs.count + i] > 0)
+          map(rows_of(later, k).row(i), rows.cols) += map(rows_of(earlier, k).row(i), rows.cols);
+  });
 }
 
 template class NarxObjective<float>;

@@ -7,7 +7,7 @@
 namespace ncfast {
 
 /// A sample is the step at which a run starts. Its loss is the mean over the horizon; steps beyond
-/// the end of its stretch count as zero.
+/// the end of its stretch count as zero. The errors of differences are summed back to levels.
 template <class T>
 class NarxObjective final : public Objective<T> {
  public:
@@ -38,6 +38,14 @@ class NarxObjective final : public Objective<T> {
 
   Runs unroll(const T* parameters, Selection starts, Purpose purpose, std::uint64_t noise,
               Workspace& scratch) const;
+  /// Calls `add(later, earlier)` on the steps of the runs, as often and in the order that undoes
+  /// the differencing; or, `backward`, in the reverse order.
+  template <class Add>
+  void integrate(bool backward, Add add) const {
+    for (Index d = 0; d < state_.structure.differences; ++d)
+      for (Index h = 1; h < horizon_; ++h)
+        backward ? add(horizon_ - h, horizon_ - h - 1) : add(h, h - 1);
+  }
   /// How many of the leading inputs hold the run's own outputs at its step `h`.
   Index fed_back(Index h) const;
 

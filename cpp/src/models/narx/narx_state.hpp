@@ -18,6 +18,17 @@ class NarxState {
   Parameters<T> parameters;
   /// (up to `reach` steps, channels): the end of the last training recording.
   Array<T> last_steps;
+  /// (horizons, series): the standard deviation of a forecast's error at each step, in the units of
+  /// its first. Empty if it is not known.
+  Array<double> spread;
+
+  NarxState() = default;
+  /// With zero weights.
+  NarxState(NarxStructure shape, DelayLines lines, std::optional<std::int64_t> random_state,
+            const std::vector<double>& layer_rates = {})
+      : structure(std::move(shape)), delays(std::move(lines)) {
+    parameters = Parameters<T>(build(layer_rates), random_state);
+  }
 
   /// Makes `network` and `linear` from `structure`, and returns the layout of their parameters.
   Layout<T> build(const std::vector<double>& layer_rates = {}) {
@@ -61,20 +72,42 @@ class NarxState {
       Product<T>(trace.output(), linear.in(values), out).transpose_b().accumulate().run();
   }
 
-  /// (steps.count, series): each of these steps of `tape`, predicted from those before it.
-  View<T> predict(View<const T> tape, Range steps, Workspace& scratch) const {
-    const Trace<T> trace = network.trace(steps.count, Purpose::prediction, scratch);
+  /// (steps.count, series): the units of runs that start at these steps.
+  SeriesUnit* measure(View<const T> tape, EvenSteps steps, Workspace& scratch) const {
+    SeriesUnit* units = scratch.take<SeriesUnit>(steps.count * structure.n_series);
     for (Index i = 0; i < steps.count; ++i)
-      delays.read(tape, steps.first + i, trace.input().row(i));
+      delays.measure(tape, steps[i], units + i * structure.n_series);
+    return units;
+  }
+
+  /// The network's pass over these steps of `tape`.
+  Trace<T> pass(View<const T> tape, EvenSteps steps, const SeriesUnit* units, Purpose purpose,
+                Workspace& scratch) const {
+    const Trace<T> trace = network.trace(steps.count, purpose, scratch);
+    for (Index i = 0; i < steps.count; ++i)
+      delays.read(tape, steps[i], units + i * structure.n_series, trace.input().row(i));
     forward(parameters.data(), trace);
-    return trace.output();
+    return trace;
+  }
+
+  /// (steps.count, series): each of these steps of `tape`, predicted from those before it. By
+  /// default each is the start of a run.
+  View<T> predict(View<const T> tape, EvenSteps steps, Workspace& scratch,
+                  const SeriesUnit* units = nullptr) const {
+    if (!units) units = measure(tape, steps, scratch);
+    const View<T> out = pass(tape, steps, units, Purpose::prediction, scratch).output();
+    for (Index i = 0; i < steps.count && !delays.plain(); ++i)
+      for (Index k = 0; k < out.cols; ++k)
+        out(i, k) = T(delays.level(tape, steps[i], k, units + i * out.cols, out(i, k)));
+    return out;
   }
 };
 
 /// Fits a new state, or a copy of `previous`, and sets the scaling of the `channels` for a new one.
 template <class T>
 NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>& recordings,
-                        const std::vector<Recording>& validation, const NarxState<T>* previous,
+                        const std::vector<Recording>& validation,
+                        const std::vector<Index>& calendar, const NarxState<T>* previous,
                         Scaling& channels, Report& report);
 
 }  // namespace ncfast

@@ -4,12 +4,18 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/moments.hpp"
 #include "data/split.hpp"
 
 namespace ncfast {
 
+Index NarxStructure::series_reach() const {
+  const Index back = (lags.empty() ? 0 : lags.back()) + differences;
+  return series_scaling == SeriesScaling::each ? std::max<Index>(back, 2) : back;
+}
+
 Index NarxStructure::reach() const {
-  return std::max(lags.empty() ? 0 : lags.back(), exog_lags.empty() ? 0 : exog_lags.back());
+  return std::max(series_reach(), exog_lags.empty() ? 0 : exog_lags.back());
 }
 
 Index NarxStructure::n_inputs() const {
@@ -40,19 +46,43 @@ void require_shapes(const std::vector<Recording>& recordings, Index n_series, In
   }
 }
 
+Scaling scaling_of(const Scaling& channels, Range part) {
+  const auto cut = [&](const std::vector<double>& all) {
+    return std::vector<double>(all.begin() + part.first, all.begin() + part.end());
+  };
+  return Scaling(cut(channels.mean()), cut(channels.scale()));
+}
+
+Scaling channel_scaling(const std::vector<Recording>& recordings, const std::vector<Index>& steps,
+                        bool exact_constants) {
+  Moments series, outside;
+  for (Index r = 0; r < length(recordings); ++r) {
+    const auto add = [&](Moments& moments, const Table& table, const char* name) {
+      moments.merge(measure(table, Samples(steps[r]), Missing::allow,
+                            table_name(name, r, length(recordings)).c_str()));
+    };
+    add(series, recordings[r].y, "y");
+    if (recordings[r].exog.cols > 0) add(outside, recordings[r].exog, "exog");
+  }
+  std::vector<double> mean, scale;
+  for (const Scaling& part :
+       {exact_constants ? series.standardizing_targets() : series.standardizing(),
+        outside.standardizing()}) {
+    mean.insert(mean.end(), part.mean().begin(), part.mean().end());
+    scale.insert(scale.end(), part.scale().begin(), part.scale().end());
+  }
+  return Scaling(std::move(mean), std::move(scale));
+}
+
 template <class T>
 void read_channels(const Table& table, Index first_row, const Scaling& channels,
-                   Index first_channel, View<T> out, const std::string& name) {
+                   Index first_channel, View<T> out, const std::string& name, Missing missing) {
   if (table.cols == 0) return;
-  const auto part = [&](const std::vector<double>& all) {
-    return std::vector<double>(&all[first_channel], &all[first_channel] + table.cols);
-  };
-  const Scaling scaling(part(channels.mean()), part(channels.scale()));
+  const Scaling scaling = scaling_of(channels, {first_channel, table.cols});
   const View<T> columns = out.columns({first_channel, table.cols});
   walk_blocks({0, out.rows}, 256, [&](Range block, Workspace& scratch) {
     const Range rows{first_row + block.first, block.count};
-    copy(gather<T>(table, rows, scaling, scratch, Missing::refuse, name.c_str()),
-         columns.slice(block));
+    copy(gather<T>(table, rows, scaling, scratch, missing, name.c_str()), columns.slice(block));
   });
 }
 
@@ -83,6 +113,7 @@ Tape<T> make_tape(const std::vector<Recording>& recordings, const Scaling& chann
       read_steps(recordings, r, part.first, channels, own.slice(part), suffix);
     });
   }
+  tape.has_missing = any_nan(tape.values.data(), tape.values.size());
   return tape;
 }
 
@@ -113,22 +144,88 @@ Samples steps_of(const std::vector<Range>& stretches) {
   return Samples().subset(std::move(steps));
 }
 
-DelayLines::DelayLines(const NarxStructure& structure) {
+std::vector<Range> spread_starts(const std::vector<Range>& stretches, Index most) {
+  // An irrational step keeps the starts from all meeting a season at one phase.
+  const double step = std::max(1.0, 1.0137 * double(count_steps(stretches)) / double(most));
+  std::vector<Range> starts;
+  double at = 0;
+  for (const Range stretch : stretches) {
+    for (; at < double(stretch.count); at += step)
+      starts.push_back({stretch.first + Index(at), stretch.count - Index(at)});
+    at -= double(stretch.count);
+  }
+  return starts;
+}
+
+template <class T>
+std::vector<Range> predictable(const NarxStructure& structure, const Tape<T>& tape,
+                               const std::vector<Range>& parts) {
+  const Index reach = structure.reach(), n_series = structure.n_series;
+  const DelayLines delays(structure, std::vector<double>(n_series, 1));
+  std::vector<SeriesUnit> units(n_series);
+  std::vector<T> row(delays.size() + n_series);
+  const auto known = [&](Index t) {
+    delays.measure(tape.values, t, units.data());
+    for (SeriesUnit& unit : units) unit.size += 1;  // A size of zero would hide a NaN.
+    delays.read(tape.values, t, units.data(), row.data());
+    for (Index k = 0; k < n_series; ++k)
+      row[delays.size() + k] = T(delays.target(tape.values, t, k, units.data()));
+    return !any_nan(row.data(), length(row));
+  };
+  std::vector<Range> stretches;
+  for (const Range part : parts) {
+    Index first = part.first + reach;
+    for (Index t = first; tape.has_missing && t < part.end(); ++t) {
+      if (t % 1024 == 0) check_interrupt();
+      if (known(t)) continue;
+      if (t > first) stretches.push_back({first, t - first});
+      first = t + 1;
+    }
+    if (first < part.end()) stretches.push_back({first, part.end() - first});
+  }
+  return stretches;
+}
+
+template <class T>
+DelayLines fit_delay_lines(const NarxStructure& structure, const Array<T>& tape,
+                           const std::vector<Range>& stretches) {
+  std::vector<double> scale(structure.n_series, 1);
+  const DelayLines unscaled(structure, scale);
+  if (structure.differences == 0 || structure.series_scaling == SeriesScaling::each)
+    return unscaled;
+  const std::vector<SeriesUnit> units(structure.n_series);
+  for (Index k = 0; k < structure.n_series; ++k) {
+    double squares = 0;
+    for (const Range stretch : stretches)
+      for (Index t = stretch.first; t < stretch.end(); ++t)
+        squares += std::pow(unscaled.target(tape, t, k, units.data()), 2);
+    if (squares > 0) scale[k] = std::sqrt(squares / double(count_steps(stretches)));
+  }
+  return {structure, scale};
+}
+
+DelayLines::DelayLines(const NarxStructure& structure, std::vector<double> change_scale)
+    : series_taps_(length(structure.lags) * structure.n_series),
+      differences_(structure.differences),
+      window_(structure.series_scaling == SeriesScaling::each ? structure.series_reach() : 0),
+      change_scale_(std::move(change_scale)) {
   for (const Index lag : structure.lags)
     for (Index k = 0; k < structure.n_series; ++k) taps_.push_back({lag, k});
   for (const Index lag : structure.exog_lags)
     for (Index k = 0; k < structure.n_exog; ++k) taps_.push_back({lag, structure.n_series + k});
 }
 
-template void read_channels(const Table&, Index, const Scaling&, Index, View<float>,
-                            const std::string&);
-template void read_channels(const Table&, Index, const Scaling&, Index, View<double>,
-                            const std::string&);
-template void read_steps(const std::vector<Recording>&, Index, Index, const Scaling&, View<float>,
-                         const std::string&);
-template void read_steps(const std::vector<Recording>&, Index, Index, const Scaling&, View<double>,
-                         const std::string&);
-template Tape<float> make_tape(const std::vector<Recording>&, const Scaling&, const std::string&);
-template Tape<double> make_tape(const std::vector<Recording>&, const Scaling&, const std::string&);
+#define NCFAST_NARX_TAPE(T)                                                                      \
+  template void read_channels(const Table&, Index, const Scaling&, Index, View<T>,               \
+                              const std::string&, Missing);                                      \
+  template void read_steps(const std::vector<Recording>&, Index, Index, const Scaling&, View<T>, \
+                           const std::string&);                                                  \
+  template Tape<T> make_tape(const std::vector<Recording>&, const Scaling&, const std::string&); \
+  template std::vector<Range> predictable(const NarxStructure&, const Tape<T>&,                  \
+                                          const std::vector<Range>&);                            \
+  template DelayLines fit_delay_lines(const NarxStructure&, const Array<T>&,                     \
+                                      const std::vector<Range>&);
+NCFAST_NARX_TAPE(float)
+NCFAST_NARX_TAPE(double)
 
 }  // namespace ncfast

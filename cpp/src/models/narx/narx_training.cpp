@@ -2,56 +2,70 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "data/moments.hpp"
 #include "models/narx/narx_backtest.hpp"
+#include "models/narx/narx_free_run.hpp"
 #include "models/narx/narx_linear.hpp"
 #include "models/narx/narx_objective.hpp"
+#include "models/narx/narx_search.hpp"
 
 namespace ncfast {
 namespace {
 
-Scaling channel_scaling(const std::vector<Recording>& recordings) {
-  Moments series, outside;
-  for (Index r = 0; r < length(recordings); ++r) {
-    const auto add = [&](Moments& moments, const Table& table, const char* name) {
-      moments.merge(measure(table, Samples(table.rows), Missing::refuse,
-                            table_name(name, r, length(recordings)).c_str()));
-    };
-    add(series, recordings[r].y, "y");
-    if (recordings[r].exog.cols > 0) add(outside, recordings[r].exog, "exog");
-  }
-  std::vector<double> mean, scale;
-  for (const Scaling& part : {series.standardizing_targets(), outside.standardizing()}) {
-    mean.insert(mean.end(), part.mean().begin(), part.mean().end());
-    scale.insert(scale.end(), part.scale().begin(), part.scale().end());
-  }
-  return Scaling(std::move(mean), std::move(scale));
+// `shape` with whatever the options say of the delay lines.
+NarxStructure with_named_delays(const NarxOptions& options, NarxStructure shape) {
+  if (options.seasons) shape.seasons = list_lags(*options.seasons);
+  if (options.lags)
+    shape.lags =
+        with_seasons(list_lags(*options.lags), options.seasons.value_or(std::vector<Index>()));
+  if (options.exog_lags && shape.n_exog > 0) shape.exog_lags = list_lags(*options.exog_lags);
+  shape.differences = options.differences.value_or(shape.differences);
+  shape.series_scaling = options.series_scaling.value_or(shape.series_scaling);
+  return shape;
 }
 
-// The channels and lags, which a warm start keeps where they are left open.
+// A model that measures each window is blind to a shift, and the mean of all series would cost the
+// small ones their digits. So the centre becomes the value in the series' range that is nearest
+// zero.
 template <class T>
-NarxStructure with_lags(NarxOptions options, const Tape<T>& tape, NarxStructure structure,
-                        bool resuming) {
-  if (resuming && !options.lags) options.lags = structure.lags;
-  if (resuming && !options.exog_lags) options.exog_lags = structure.exog_lags;
-  choose_lags(options, tape, structure);
-  return structure;
+Scaling centred_near_zero(const Scaling& channels, const Tape<T>& tape, Index n_series) {
+  std::vector<double> centres = channels.mean();
+  for (Index k = 0; k < n_series; ++k) {
+    double low = 0, high = 0;
+    for (Index t = 0; t < tape.values.rows(); ++t) {
+      low = std::fmin(low, tape.values(t, k));
+      high = std::fmax(high, tape.values(t, k));
+    }
+    centres[k] = std::clamp(0.0, channels.undo(low, k), channels.undo(high, k));
+  }
+  return Scaling(centres, channels.scale());
+}
+
+template <class T>
+std::vector<Range> steps_to_learn(const NarxStructure& shape, const Tape<T>& tape) {
+  require(shape.n_inputs() > 0, "lags must not be empty, unless exog and exog_lags give inputs");
+  Index longest = 0;
+  for (const Range recording : tape.recordings) longest = std::max(longest, recording.count);
+  require(longest > shape.reach(), "y has ", longest,
+          " steps, but needs more than the longest lag, ", shape.reach());
+  const std::vector<Range> stretches = predictable(shape, tape, tape.recordings);
+  require(!stretches.empty(),
+          "every step of y is missing, or has a missing value at one of its lags");
+  return stretches;
 }
 
 // A state of this structure, with the weights of `previous` or else with room for them.
 template <class T>
 NarxState<T> make_state(const NarxOptions& options, const NarxStructure& structure,
-                        const Tape<T>& tape, const NarxState<T>* previous) {
-  NarxState<T> state;
-  state.structure = structure;
-  const Layout<T> layout =
-      state.build(options.layer_learning_rates.value_or(std::vector<double>()));
-  state.parameters = previous ? previous->parameters : Parameters<T>(layout, options.random_state);
-  state.parameters.layout = layout;
-  state.delays = DelayLines(structure);
-  const Range last = tape.recordings.back();
-  const Index kept = std::min(last.count, structure.reach());
-  state.last_steps = Array<T>(tape.values.view().slice({last.end() - kept, kept}));
+                        const Tape<T>& tape, const std::vector<Range>& stretches,
+                        const NarxState<T>* previous) {
+  NarxState<T> state(
+      structure, previous ? previous->delays : fit_delay_lines(structure, tape.values, stretches),
+      options.random_state, options.layer_learning_rates.value_or(std::vector<double>()));
+  if (previous) {
+    const Layout<T> layout = state.parameters.layout;
+    state.parameters = previous->parameters;
+    state.parameters.layout = layout;
+  }
   return state;
 }
 
@@ -70,7 +84,7 @@ HeldOut<T> hold_out_steps(const NarxOptions& options, const NarxStructure& struc
   if (!validation.empty()) {
     require_shapes(validation, structure.n_series, structure.n_exog, "_val");
     held.own_tape = make_tape<T>(validation, channels, "_val");
-    held.stretches = held.own_tape.predictable(structure.reach());
+    held.stretches = predictable(structure, held.own_tape, held.own_tape.recordings);
     require(!held.stretches.empty(), "y_val needs more steps than the longest lag, ",
             structure.reach());
   } else if (options.early_stopping.value_or(false)) {
@@ -81,27 +95,16 @@ HeldOut<T> hold_out_steps(const NarxOptions& options, const NarxStructure& struc
   return held;
 }
 
-}  // namespace
-
+// One network on the delay lines of `shape`, trained as the options say.
 template <class T>
-NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>& recordings,
-                        const std::vector<Recording>& validation, const NarxState<T>* previous,
-                        Scaling& channels, Report& report) {
-  require(!recordings.empty(), "y holds no recordings");
+NarxState<T> train_network(const NarxOptions& options, const NarxStructure& shape,
+                           const Tape<T>& tape, const std::vector<Recording>& validation,
+                           const NarxState<T>* previous, const Scaling& channels, Report& report) {
   const NarxStructure* fitted = previous ? &previous->structure : nullptr;
-  NarxStructure shape =
-      fitted ? *fitted : NarxStructure{recordings[0].y.cols, recordings[0].exog.cols, {}, {}, {}};
-  require_shapes(recordings, shape.n_series, shape.n_exog);
-  if (!previous)
-    channels =
-        options.standardize ? channel_scaling(recordings) : Scaling(shape.n_series + shape.n_exog);
-  const Tape<T> tape = make_tape<T>(recordings, channels);
-  shape = with_lags(options, tape, shape, previous != nullptr);
-  std::vector<Range> stretches = tape.predictable(shape.reach());
-
+  std::vector<Range> stretches = steps_to_learn(shape, tape);
   NarxPlan plan = plan_narx(options, shape, count_steps(stretches), fitted,
                             previous ? previous->parameters.choices.alpha : 0);
-  NarxState<T> state = make_state(options, plan.structure, tape, previous);
+  NarxState<T> state = make_state(options, plan.structure, tape, stretches, previous);
   const HeldOut<T> held = hold_out_steps<T>(options, shape, validation, channels, stretches);
   if (plan.backtest) plan.solver.alpha = choose_alpha(state, tape.values, stretches, options, plan);
 
@@ -111,7 +114,7 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
   Task<T> task{training, held.stretches.empty() ? nullptr : &watched, {}};
   Array<double> linear;
   if (!previous) {
-    linear = fit_linear(shape, tape.values, training.samples());
+    linear = fit_linear(state, tape.values, training.samples());
     task.initialise = [&](Parameters<T>& p) {
       state.initialise(linear, options.init_range, T(plan.outgoing_gain), p);
     };
@@ -127,14 +130,59 @@ NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>
     report = {};
     minimise(task, options, plan.solver, start, state.parameters, report);
   }
+
+  // Errors on the steps that were trained on are too small by Akaike's final prediction error.
+  const auto steps = double(count_steps(stretches)), weights = double(shape.n_inputs() + 1);
+  state.spread = measure_spread(
+      state, tape, std::sqrt((steps + weights) / std::max(steps - weights, steps / 4)));
   return state;
 }
 
+}  // namespace
+
+template <class T>
+NarxState<T> train_narx(const NarxOptions& options, const std::vector<Recording>& recordings,
+                        const std::vector<Recording>& validation,
+                        const std::vector<Index>& calendar, const NarxState<T>* previous,
+                        Scaling& channels, Report& report) {
+  require(!recordings.empty(), "y holds no recordings");
+  NarxStructure shape =
+      previous ? previous->structure
+               : NarxStructure{recordings[0].y.cols, recordings[0].exog.cols, {}, {}, {}};
+  require_shapes(recordings, shape.n_series, shape.n_exog);
+  shape = with_named_delays(options, shape);
+  std::vector<Index> steps;
+  for (const Recording& recording : recordings) steps.push_back(recording.y.rows);
+  if (!previous)
+    channels = options.standardize ? channel_scaling(recordings, steps, true)
+                                   : Scaling(shape.n_series + shape.n_exog);
+  Tape<T> tape = make_tape<T>(recordings, channels);
+
+  std::optional<NarxState<T>> state;
+  if (!previous && (!options.lags || (shape.n_exog > 0 && !options.exog_lags))) {
+    Found<T> found = search_narx(options, shape, recordings, calendar, tape, channels,
+                                 !validation.empty(), report);
+    shape = found.structure;
+    state = std::move(found.trained);
+  }
+  if (!previous && shape.series_scaling == SeriesScaling::each) {
+    channels = centred_near_zero(channels, tape, shape.n_series);
+    tape = make_tape<T>(recordings, channels);
+  }
+  if (!state) state = train_network(options, shape, tape, validation, previous, channels, report);
+
+  const View<T> last = tape.values.view().slice(tape.recordings.back());
+  const Index kept = std::min(last.rows, shape.reach());
+  if (tape.has_missing) fill_missing(*state, last);
+  state->last_steps = Array<T>(last.slice({last.rows - kept, kept}));
+  return std::move(*state);
+}
+
 template NarxState<float> train_narx(const NarxOptions&, const std::vector<Recording>&,
-                                     const std::vector<Recording>&, const NarxState<float>*,
-                                     Scaling&, Report&);
+                                     const std::vector<Recording>&, const std::vector<Index>&,
+                                     const NarxState<float>*, Scaling&, Report&);
 template NarxState<double> train_narx(const NarxOptions&, const std::vector<Recording>&,
-                                      const std::vector<Recording>&, const NarxState<double>*,
-                                      Scaling&, Report&);
+                                      const std::vector<Recording>&, const std::vector<Index>&,
+                                      const NarxState<double>*, Scaling&, Report&);
 
 }  // namespace ncfast

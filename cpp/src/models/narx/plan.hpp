@@ -7,13 +7,83 @@
 
 namespace ncfast {
 
-/// The orders among which Akaike's criterion chooses, where the lags are left open.
-struct LagOrders {
-  Index least, most;
+/// Lengths of the recordings.
+struct Lengths {
+  Index steps, median, count;
+  Index shortest;  ///< Among those that are not mere scraps beside the median.
 };
 
-/// For recordings of `steps` in all, of which the middle one has `median_length`.
-LagOrders plan_lags(Index steps, Index median_length, Index channels);
+Lengths summarise_lengths(const std::vector<Range>& recordings);
+
+/// More training for the best candidates so far, on their own outputs.
+struct SearchRound {
+  Index candidates, horizon, max_iter;
+};
+
+/// Candidates are fitted to the start of each recording, and ranked by free runs over its end.
+struct SearchPlan {
+  double held_out_share = 0.3;
+  bool holds_out = true;  ///< False if there are too few steps.
+  /// Whether the search trains the model too. If not, it only chooses the lags and differences.
+  bool trains = true;
+  bool smooths = false;  ///< Whether the linear smoother is a candidate.
+  Index most_reach = 1, most_inputs = 1;
+  std::vector<Index> linear_orders, network_orders, differences;
+  std::vector<SeriesScaling> scalings;
+  Index hidden_units = 0;
+  bool halves_hidden = false;  ///< Whether networks of half that size are tried too.
+  Index pooled_lags = 0;       ///< Of the networks for many series; 0 for none.
+  /// Multiples of the gradient that noise alone gives.
+  std::vector<double> decays;
+  /// The steps that a trial reads, and that a finalist does.
+  Index trial_steps = 2000, final_steps = 6000;
+  Index trial_iterations = 30, final_iterations = 40;
+  std::vector<SearchRound> rounds;
+  /// The length and number of the free runs.
+  Index run_length = 1, runs = 1;
+  // Errors are compared by their logarithms.
+
+  /// A larger model must win by `margin`, and any other must beat the smoother by
+  /// `smoother_margin`.
+  /// On a chaotic series all free runs fail, so a draw will do with a win by `one_step_margin`.
+  double margin = 0, smoother_margin = 0, one_step_margin = 0;
+  /// A resonance looks like a season, so that must win clearly.
+  double season_margin = 0;
+  /// Finalists and members are within these of the best, and a member may cost `joining_slack`.
+  double finalist_slack = 0.7, member_slack = 0.5, joining_slack = 0.1;
+  Index finalists = 5, members = 7;
+  /// New inputs are so much louder than the recorded ones. A finalist's distance from the others on
+  /// them counts as an error of this weight.
+  double new_input_gain = 1.2, dissent_weight = 0.5;
+  double most_optimism = 3;  ///< The most that intervals are widened for having been trained on.
+};
+
+SearchPlan plan_search(const NarxOptions& options, const NarxStructure& channels,
+                       const Lengths& lengths, Index longest_season, bool validates);
+
+/// A network for many series, each at its own scale, is too large for full batches. Its loss is
+/// nearly the absolute error, as a quiet window makes the next step look huge.
+bool is_pooled_network(const NarxStructure& structure);
+constexpr Index pooled_networks = 3, pooled_units = 64, pooled_horizon = 8, pooled_runs = 200000;
+constexpr double pooled_huber_delta = 0.2;
+SolverDefaults plan_pooled_solver(Index runs);
+
+/// The most weights of a candidate network, for Levenberg-Marquardt to stay quick.
+constexpr Index most_trial_weights = 450;
+Index count_weights(const NarxStructure& structure);
+
+/// The steps of a forecast whose error is measured for its interval, and the runs that do so.
+struct SpreadPlan {
+  Index horizon, runs;
+};
+
+SpreadPlan plan_spread(const NarxStructure& structure, const Lengths& lengths);
+
+/// The lags 1 to n for a count, or else the list in order.
+std::vector<Index> list_lags(const Lags& lags);
+
+/// `lags` with the delays about each season.
+std::vector<Index> with_seasons(std::vector<Index> lags, const std::vector<Index>& seasons);
 
 /// The steps that least squares reads, for a linear model of so many inputs.
 Index least_squares_steps(Index inputs);
