@@ -10,6 +10,7 @@ nav:
   - choosing.md
   - estimators.md
   - tables.md
+  - sparse.md
   - defaults.md
   - migrating.md
   - Models:

@@ -345,6 +345,13 @@ Scaling input_scaling(const Encoder& encoder, const Moments& moments, const Inpu
   }
   if (encoder.encoding() != Encoding::linear && policy.scale) {
     const std::vector<bool> sparse = sparse_columns(moments, values);
+    // So many rare flags are words or one-hot columns, whose zeros stay zeros too.
+    constexpr Index least_rare_flags = 200;
+    const std::vector<Index> rare_flags = those(values, [&](Index k) {
+      return moments.two_valued(k) && moments.low[k] == 0 && moments.mostly_zeros(k);
+    });
+    if (length(rare_flags) >= least_rare_flags)
+      for (const Index k : rare_flags) mean[k] = 0;
     for (const Index k : values)
       if (sparse[k]) {
         // Left as it is, unless its units are large, as those of pixels are.

@@ -9,7 +9,7 @@
 #include "base/dtypes.hpp"
 #include "data/bounded_sample.hpp"
 #include "data/by_rows.hpp"
-#include "data/rows.hpp"
+#include "data/nonzeros.hpp"
 #include "data/wild_targets.hpp"
 #include "kernels/product.hpp"
 
@@ -31,9 +31,17 @@ PaddedMatrix<double> sketch_rows(const Dataset& data, const Scaling& scaling) {
   PaddedMatrix<double> axes(data.x.cols, sketch_size), sketch(data.samples.size(), sketch_size);
   for (Index j = 0; j < data.x.cols; ++j)
     for (Index k = 0; k < sketch_size; ++k) axes(j, k) = fixed.uniform(-1, 1);
-  for_blocks(sketch.rows(), 100.0 * double(data.x.cols), [&](Range block, Workspace& scratch) {
-    const View<double> x =
-        gather<double>(data.x, data.samples.rows().slice(block), scaling, scratch, Missing::allow);
+  const double work = 100 * nonzeros_per_row(data.x, scaling);
+  for_blocks(sketch.rows(), work, [&](Range block, Workspace& scratch) {
+    const Selection rows = data.samples.rows().slice(block);
+    if (stays_sparse(data.x, scaling)) {
+      const auto x = gather_nonzeros<double>(data.x, rows, scaling, scratch, Missing::allow);
+      if (std::none_of(x.values, x.values + x.starts[x.rows],
+                       [](double cell) { return cell != cell; }))
+        return kernels<SparseKernels<double>>().multiply(x, axes.view(), nullptr,
+                                                         sketch.view().slice(block));
+    }
+    const View<double> x = gather<double>(data.x, rows, scaling, scratch, Missing::allow);
     for (Index i = 0; i < x.rows; ++i)
       std::replace_if(x.row(i), x.row(i) + x.cols, [](double cell) { return cell != cell; }, 0.0);
     Product<double>(x, axes.view(), sketch.view().slice(block)).run();

@@ -6,6 +6,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "data/nonzeros.hpp"
 #include "data/remote.hpp"
 #include "kernels/gather.hpp"
 
@@ -75,29 +76,32 @@ Moments measure_parts(const Table& table, const Samples& samples, Missing missin
   return all;
 }
 
-}  // namespace
+struct Measuring {
+  const Table& table;
+  const Samples& samples;
+  const Scaling& unscaled;
+  const Buffer<double>& origin;
+  Missing missing;
+  const char* name;
+};
 
-Moments measure(const Table& table, const Samples& samples, Missing missing, const char* name) {
-  if (samples.remote()) return measure_parts(table, samples, missing, name);
-  const Index cols = table.cols, stride = padded<double>(cols);
-  const Buffer<double> origin = first_values(table, samples, missing);
-  const Scaling unscaled(cols);
+// Gives the four padded rows of `GatherKernels::add_moments`, and widens the extremes of `moments`.
+Buffer<double> sum_cells(const Measuring& job, Moments& moments) {
+  const Index cols = job.table.cols, stride = padded<double>(cols);
   const Index block_size = std::clamp<Index>(4096 / stride, 8, 256);
-  Moments moments;
-  moments.low.assign(cols, infinity);
-  moments.high.assign(cols, -infinity);
   std::mutex extremes;
-  const Buffer<double> sums =
-      sum_chunks(samples.size(), 4 * stride, 40.0 * double(stride), [&](Range chunk, double* sum) {
+  return sum_chunks(
+      job.samples.size(), 4 * stride, 40.0 * double(stride), [&](Range chunk, double* sum) {
         const Workspace::Frame frame(thread_scratch());
         const View<double> ends = thread_scratch().matrix<double>(2, cols);
         std::fill_n(ends.row(0), stride, infinity);
         std::fill_n(ends.row(1), stride, -infinity);
         walk_blocks(chunk, block_size, [&](Range block, Workspace& scratch) {
-          const Selection rows = samples.rows().slice(block);
+          const Selection rows = job.samples.rows().slice(block);
           kernels<GatherKernels<double>>().add_moments(
-              gather<double>(table, rows, unscaled, scratch, missing, name), origin.data(),
-              gather_weights<double>(samples, rows, scratch), {sum, 4, cols, stride}, ends);
+              gather<double>(job.table, rows, job.unscaled, scratch, job.missing, job.name),
+              job.origin.data(), gather_weights<double>(job.samples, rows, scratch),
+              {sum, 4, cols, stride}, ends);
         });
         const std::lock_guard<std::mutex> one_at_a_time(extremes);
         for (Index j = 0; j < cols; ++j) {
@@ -105,6 +109,70 @@ Moments measure(const Table& table, const Samples& samples, Missing missing, con
           moments.high[j] = std::max(moments.high[j], ends(1, j));
         }
       });
+}
+
+// The same from the stored cells, and then from all the other cells of a column at once.
+Buffer<double> sum_nonzeros(const Measuring& job, Moments& moments) {
+  struct alignas(line_bytes) Stored {
+    double weight = 0, first = 0, second = 0, low = infinity, high = -infinity, absent = 0, origin;
+    Index count = 0;
+  };
+  const Samples& samples = job.samples;
+  const Index cols = job.table.cols, stride = padded<double>(cols);
+  std::vector<Stored> columns(cols);
+  for (Index j = 0; j < cols; ++j) columns[j].origin = job.origin[j];
+  walk_blocks({0, samples.size()}, 96, [&](Range block, Workspace& scratch) {
+    const Selection rows = samples.rows().slice(block);
+    const auto x =
+        gather_nonzeros<double>(job.table, rows, job.unscaled, scratch, job.missing, job.name);
+    for (Index i = 0; i < x.rows; ++i) {
+      const double weight = samples.weight(rows[i]);
+      for (Index k = x.starts[i]; k < x.starts[i + 1]; ++k) {
+        Stored& column = columns[x.columns[k]];
+        const double cell = x.values[k], gap = cell - column.origin;
+        if (cell == 0) continue;
+        ++column.count;
+        if (std::isnan(cell)) {
+          column.absent += weight;
+          continue;
+        }
+        column.weight += weight;
+        column.first += weight * gap;
+        column.second += weight * gap * gap;
+        column.low = std::min(column.low, cell);
+        column.high = std::max(column.high, cell);
+      }
+    }
+  });
+  Buffer<double> sums(4 * stride);
+  for (Index j = 0; j < cols; ++j) {
+    const Stored& column = columns[j];
+    const bool has_zeros = column.count < samples.size();
+    const double zeros =
+        has_zeros ? std::max(0.0, samples.total_weight() - column.weight - column.absent) : 0;
+    sums[j] = column.weight + zeros;
+    sums[stride + j] = column.first - zeros * column.origin;
+    sums[2 * stride + j] = column.second + zeros * column.origin * column.origin;
+    sums[3 * stride + j] = zeros;
+    moments.low[j] = has_zeros ? std::min(column.low, 0.0) : column.low;
+    moments.high[j] = has_zeros ? std::max(column.high, 0.0) : column.high;
+  }
+  return sums;
+}
+
+}  // namespace
+
+Moments measure(const Table& table, const Samples& samples, Missing missing, const char* name) {
+  if (samples.remote()) return measure_parts(table, samples, missing, name);
+  const Index cols = table.cols, stride = padded<double>(cols);
+  const Buffer<double> origin = first_values(table, samples, missing);
+  const Scaling unscaled(cols);
+  Moments moments;
+  moments.low.assign(cols, infinity);
+  moments.high.assign(cols, -infinity);
+  const Buffer<double> sums =
+      (table.sparse() && stays_sparse(table, unscaled) ? sum_nonzeros : sum_cells)(
+          {table, samples, unscaled, origin, missing, name}, moments);
 
   moments.rows = double(samples.size());
   moments.resolution = table.dtype == Dtype::float32 ? 0x1p-24 : 0x1p-53;

@@ -4,7 +4,7 @@
 #include <ncfast/activation.hpp>
 #include <ncfast/view.hpp>
 
-#include "kernels/dispatch.hpp"
+#include "kernels/sparse.hpp"
 
 namespace ncfast {
 
@@ -20,6 +20,9 @@ enum class Rule {
   sanger,
   wta
 };
+
+/// Whether the rule leaves the weights of zero inputs as they are, and has no other use for them.
+constexpr bool skips_zeros(Rule rule) { return rule <= Rule::correlation; }
 
 /// The unit that tells the classes `low < high` apart.
 [[gnu::always_inline]] constexpr Index pair_unit(Index low, Index high, Index classes) {
@@ -39,6 +42,9 @@ struct RuleBatch {
 
   View<T> weights;  ///< (units, inputs)
   View<const T> x;  ///< (rows, inputs)
+  /// If it has rows, it takes the place of `x`, but holds no input for a bias. `weights` and `lag`
+  /// are then (inputs, units). Only for the rules that `skips_zeros`, with nothing `penalised`.
+  SparseView<T> nonzeros;
   View<const T> targets;
   const T* row_weights = nullptr;  ///< Factors on the rate and the loss; may be null.
 
@@ -53,7 +59,7 @@ struct RuleBatch {
   Index rows_before = 0;
 
   T* outputs = nullptr;   ///< Scratch: a value for each unit and each class.
-  T* residual = nullptr;  ///< Scratch: a padded row of inputs.
+  T* residual = nullptr;  ///< Scratch: a padded row of `weights`.
   /// Memory that the next block will read, fetched while this one is learnt: an address a row.
   const char* const* upcoming = nullptr;
   Index upcoming_bytes = 0;

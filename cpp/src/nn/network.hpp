@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "data/rows.hpp"
+#include "data/nonzeros.hpp"
 #include "kernels/one_row.hpp"
 #include "nn/layer.hpp"
+#include "nn/sparse_input.hpp"
 
 namespace ncfast {
 
@@ -22,10 +23,13 @@ class Trace {
     View<T> values, deltas, slopes;
   };
 
-  Trace(Level* levels, Index top, Range rows) : levels_(levels), top_(top), rows_(rows) {}
+  Trace(Level* levels, Index top, Range rows, const SparseInput<T>* sparse = nullptr)
+      : levels_(levels), top_(top), rows_(rows), sparse_(sparse) {}
 
   /// The same memory, for some of the rows.
-  Trace slice(Range part) const { return {levels_, top_, {rows_.first + part.first, part.count}}; }
+  Trace slice(Range part) const {
+    return {levels_, top_, {rows_.first + part.first, part.count}, sparse_};
+  }
 
   View<T> values(Index level) const { return levels_[level].values.slice(rows_); }
   View<T> deltas(Index level) const { return levels_[level].deltas.slice(rows_); }
@@ -35,6 +39,9 @@ class Trace {
   }
 
   View<T> input() const { return values(0); }
+  /// If so, `input()` has no cells, and `sparse_input()` takes its place.
+  bool sparse() const { return sparse_; }
+  SparseInput<T> sparse_input() const { return {sparse_->x.slice(rows_), sparse_->filled_shares}; }
   /// The last layer's net inputs, which the caller replaces by deltas before going backward.
   View<T> output() const { return values(top_); }
 
@@ -42,6 +49,7 @@ class Trace {
   Level* levels_;
   Index top_;
   Range rows_;
+  const SparseInput<T>* sparse_;
 };
 
 struct Dropout {
@@ -74,6 +82,10 @@ class Network {
   Index size(Index level) const { return level == 0 ? layer(0).inputs : layer(level - 1).units; }
   /// For one row, forward only. Training costs three times as much.
   double work_per_row() const { return work_per_row_; }
+  /// The same if the first layer's product costs only this share.
+  double work_per_row(double first_share) const;
+  /// Whether the first layer is a dense one.
+  bool takes_sparse_rows() const { return takes_sparse_rows_; }
 
   /// Uniform in [-range, range]; by default each layer has its own rule.
   void initialise(T* parameters, Random& random, std::optional<double> range = {}) const;
@@ -82,7 +94,13 @@ class Network {
     return trace(scratch.matrix<T>(rows, size(0)), purpose, scratch);
   }
   /// The same on a padded `input` that exists already, and that other networks may share.
-  Trace<T> trace(View<T> input, Purpose purpose, Workspace& scratch) const;
+  Trace<T> trace(View<T> input, Purpose purpose, Workspace& scratch,
+                 const SparseInput<T>* sparse = nullptr) const;
+  /// The same on sparse rows, for a network that `takes_sparse_rows`.
+  Trace<T> trace(const SparseInput<T>& input, Purpose purpose, Workspace& scratch) const;
+  /// A trace whose input is some rows of `x`, which stay sparse if they are stored so.
+  Trace<T> read(const Table& x, Selection rows, const Scaling& input, Purpose purpose,
+                Workspace& scratch, const char* name = "X") const;
 
   /// From the values of level `levels.first` up to those of level `levels.end()`.
   void forward(const T* parameters, const Trace<T>& trace, Range levels,
@@ -95,8 +113,7 @@ class Network {
   View<T> net_inputs(const T* parameters, const Table& x, Selection rows, const Scaling& input,
                      Workspace& scratch) const {
     if (x.rows > 1 || one_row_layers_.size() != layers_.size()) {
-      const Trace<T> block = trace(rows.count, Purpose::prediction, scratch);
-      gather(x, rows, input, block.input());
+      const Trace<T> block = read(x, rows, input, Purpose::prediction, scratch);
       forward(parameters, block);
       return block.output();
     }
@@ -126,6 +143,7 @@ class Network {
   std::vector<OneRowLayer> one_row_layers_;  ///< The dense ones, as the one-row kernel takes them.
   Index widest_ = 0;
   double work_per_row_ = 0;
+  bool takes_sparse_rows_ = false;
 };
 
 extern template class Network<float>;

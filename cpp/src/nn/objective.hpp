@@ -20,6 +20,10 @@ struct TrainingNoise {
   }
 };
 
+/// Whether the first layer takes lazy steps on these rows, as `SparseInput` describes them: they
+/// have very many inputs, nearly all zeros. It does not depend on how they are stored.
+bool takes_lazy_steps(const Dataset& data);
+
 template <class T>
 class NetworkObjective : public Objective<T> {
  public:
@@ -51,9 +55,14 @@ class NetworkObjective : public Objective<T> {
   const char *x_name_, *y_name_;
 
  private:
+  /// Sparse inputs are read at once; dense ones are left to `propagate`.
+  Trace<T> start_trace(const Selection& rows, Purpose purpose, bool lazy, Workspace& scratch) const;
   /// Goes forward, writes each row's loss, and leaves the output deltas in the trace.
   void propagate(const T* parameters, const Selection& rows, const Trace<T>& trace,
                  std::uint64_t noise, T* losses) const;
+
+  std::vector<double> filled_shares_;  ///< Empty unless steps are lazy.
+  bool sparse_ = false;
 };
 
 extern template class NetworkObjective<float>;

@@ -84,14 +84,15 @@ void refill(const std::vector<Index>& empty, const Dataset& data, const Scaling&
 Array<double> cell_means(const VoronoiSums& sums, Array<double> centers,
                          const std::vector<double>& earlier) {
   const double negligible = 1e-15 * sums.total_weight();  // What a transfer may leave behind.
-  const Array<double> present = sums.present();
-  for (Index k = 0; k < centers.rows(); ++k) {
-    auto center = map(centers).row(k).array();
-    const auto sum = map(sums.values()).row(k).array();
-    const auto weight = map(present).row(k).array();
-    center =
-        (weight > negligible).select((earlier[k] * center + sum) / (earlier[k] + weight), center);
-  }
+  const Array<double> present = sums.complete() ? Array<double>() : sums.present();
+  parallel_for(centers.rows(), 100.0 * double(centers.size()), [&](Index k) {
+    const double whole = sums.weight(k), *sum = sums.values().row(k);
+    for (Index j = 0; j < centers.cols(); ++j) {
+      const double weight = sums.complete() ? whole : present(k, j);
+      if (weight > negligible)
+        centers(k, j) = (earlier[k] * centers(k, j) + sum[j]) / (earlier[k] + weight);
+    }
+  });
   return centers;
 }
 
@@ -133,7 +134,8 @@ KMeansFit run_lloyd(const Dataset& data, const Scaling& scaling, Array<double> s
     codebook = Codebook<T>(std::move(centers));
     sums = tracker.sums(data, scaling, codebook, plan.missing);
     Pass pass{sums.mean_distance()};
-    pass.moved = moves > driver.limits().tol * feature_variance(sums, codebook.values());
+    const double tol = driver.limits().tol;
+    pass.moved = moves > (tol > 0 ? tol * feature_variance(sums, codebook.values()) : 0);
     return pass;
   };
   driver.run(loop, fit.report);

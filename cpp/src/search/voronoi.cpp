@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/remote.hpp"
 #include "linalg/eigen.hpp"
+#include "search/sparse_search.hpp"
 
 namespace ncfast {
 namespace {
@@ -41,6 +42,82 @@ VoronoiSums sum_parts(const Samples& samples, const Scaling& scaling, const Code
   arguments.set_flag("tracked", tracked);
   VoronoiSums sums(codebook.size(), codebook.features(), missing);
   sums.flat = voronoi_pass<T>.sum(samples, std::move(arguments));
+  return sums;
+}
+
+template <class T>
+void add_dense_rows(const Dataset& data, Selection rows, const Matches<T>& found,
+                    const CellSums& sums, Workspace& scratch) {
+  kernels<NearestKernels<T>>().add_rows(found.rows, found.has_missing,
+                                        gather_weights<T>(data.samples, rows, scratch),
+                                        found.winner, found.distance, sums);
+}
+
+// Partial sums would each be as large as the codebook. So threads share out first the rows, to find
+// their winners, and then the prototypes, to add up their rows.
+template <class T>
+VoronoiSums sum_sparse_rows(const Dataset& data, const Scaling& scaling,
+                            const Codebook<T>& codebook, Missing missing, int* winners) {
+  const Samples& samples = data.samples;
+  const Index count = codebook.size(), features = codebook.features();
+  const double reading = 200 * nonzeros_per_row(data.x, Scaling());
+  const Workspace::Frame frame(thread_scratch());
+  if (!winners) winners = thread_scratch().take<int>(samples.size());
+  SparseSearch<T> search(codebook, scaling);
+  search.add_screen(thread_scratch());
+  for_blocks(samples.size(), reading * double(divide_up(count, 16)),
+             [&](Range block, Workspace& scratch) {
+               search.find(search.read(data.x, samples.rows().slice(block), missing, scratch),
+                           winners + block.first, scratch);
+             });
+
+  std::vector<RowIds> places(count);
+  for (Index i = 0; i < samples.size(); ++i)
+    if (winners[i] >= 0) places[winners[i]].push_back(RowId(i));
+  const auto rows_at = [&](const RowId* some, Index size, Workspace& scratch) {
+    RowId* const rows = scratch.take<RowId>(size);
+    for (Index i = 0; i < size; ++i) rows[i] = RowId(samples.rows()[some[i]]);
+    return Selection(rows, size);
+  };
+  VoronoiSums sums(count, features, missing);
+  sums.flat.resize(sums.size());
+  const CellSums cells = sums.layout(sums.flat.data());
+  std::vector<double> distances(count);
+  parallel_for(count, reading * double(samples.size()), [&](Index k) {
+    double* const sum = cells.values.row(k);
+    double total = 0, total_distance = 0;
+    walk_blocks({0, length(places[k])}, 96, [&](Range block, Workspace& scratch) {
+      const Selection rows = rows_at(&places[k][block.first], block.count, scratch);
+      const SparseView<double> s = search.read(data.x, rows, missing, scratch);
+      for (Index i = 0; i < rows.count; ++i) {
+        const double weight = samples.weight(rows[i]), distance = search.distance(s, i, k);
+        if (std::isnan(distance)) {
+          winners[places[k][block.first + i]] = -1;
+          continue;
+        }
+        total += weight;
+        total_distance += weight * distance;
+        for (Index cell = s.starts[i]; cell < s.starts[i + 1]; ++cell)
+          sum[s.columns[cell]] += weight * s.values[cell];
+      }
+    });
+    map(sum, features) += total * map(search.scaled_zeros());
+    cells.weight[k] = total;
+    distances[k] = total_distance;
+  });
+  *cells.distance = std::accumulate(distances.begin(), distances.end(), 0.0);
+
+  RowIds open;
+  for (Index i = 0; i < samples.size(); ++i)
+    if (winners[i] < 0) open.push_back(RowId(i));
+  walk_blocks({0, length(open)}, block_rows(codebook.work_per_row()),
+              [&](Range block, Workspace& scratch) {
+                const Selection rows = rows_at(&open[block.first], block.count, scratch);
+                const Matches<T> found = codebook.find(data.x, rows, scaling, scratch, missing);
+                add_dense_rows(data, rows, found, cells, scratch);
+                for (Index i = 0; i < rows.count; ++i)
+                  winners[open[block.first + i]] = found.winner[i];
+              });
   return sums;
 }
 
@@ -103,6 +180,8 @@ template <class T>
 VoronoiSums voronoi_sums(const Dataset& data, const Scaling& scaling, const Codebook<T>& codebook,
                          Missing missing, HamerlyBounds<T> bounds) {
   if (data.samples.remote()) return sum_parts(data.samples, scaling, codebook, missing, false);
+  if (SparseSearch<T>::suits(data.x, codebook))
+    return sum_sparse_rows(data, scaling, codebook, missing, bounds.winner);
   VoronoiSums sums(codebook.size(), codebook.features(), missing);
   const double search = codebook.work_per_row();
   // Bounds and the coarse screen leave few rows to the next stage: only a large block fills its
@@ -118,9 +197,7 @@ VoronoiSums voronoi_sums(const Dataset& data, const Scaling& scaling, const Code
       if (part.winner) part.winner += block.first;
       if (part.clearance) part.clearance += block.first;
       const Matches<T> found = codebook.find(data.x, rows, scaling, scratch, missing, part);
-      kernels<NearestKernels<T>>().add_rows(found.rows, found.has_missing,
-                                            gather_weights<T>(data.samples, rows, scratch),
-                                            found.winner, found.distance, sums.layout(partial));
+      add_dense_rows(data, rows, found, sums.layout(partial), scratch);
     });
   });
   return sums;
@@ -130,8 +207,10 @@ template <class T>
 VoronoiSums VoronoiTracker<T>::sums(const Dataset& data, const Scaling& scaling,
                                     const Codebook<T>& codebook, Missing missing) {
   if (data.samples.remote()) return sum_parts(data.samples, scaling, codebook, missing, true);
-  const bool bounded = codebook.work_per_row() >= least_work_for_bounds;
   winners_.resize(data.samples.size());
+  if (SparseSearch<T>::suits(data.x, codebook))
+    return voronoi_sums(data, scaling, codebook, missing, {winners_.data()});
+  const bool bounded = codebook.work_per_row() >= least_work_for_bounds;
   clearance_.resize(bounded ? data.samples.size() : 0);
   HamerlyBounds<T> bounds{winners_.data(), bounded ? clearance_.data() : nullptr};
   if (!prototypes_.empty())

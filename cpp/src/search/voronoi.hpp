@@ -22,6 +22,8 @@ class VoronoiSums {
   View<const double> values() const { return cells().values; }
   /// (prototypes, features): the weight of those that have each feature.
   Array<double> present() const;
+  /// Whether that is the prototype's `weight` for every feature.
+  bool complete() const { return tables_ == 1; }
   double total_weight() const;
   double total_distance() const { return *cells().distance; }
   /// Throws if every row was all missing.

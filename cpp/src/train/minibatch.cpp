@@ -25,7 +25,7 @@ class MinibatchSolver {
         samples_(objective_.samples()),
         p_(parameters),
         adam_(parameters.choices.solver == Solver::adam) {
-    p_.values.resize((adam_ ? 3 : 2) * p_.layout.size());
+    p_.keep_moments(adam_ ? 2 : 1);
     Random fixed;
     probe_ = draw_rows(samples_, Index(std::clamp(3e7 / objective_.work_per_sample(), 16.0, 256.0)),
                        fixed);

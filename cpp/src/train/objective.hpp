@@ -34,7 +34,7 @@ class Objective {
  public:
   /// `work_per_sample` is for the loss and its gradient. Keeps a reference to `layout`.
   Objective(const Layout<T>& layout, Samples samples, double work_per_sample)
-      : layout_(layout), samples_(std::move(samples)), work_per_sample_(work_per_sample) {}
+      : work_per_sample_(work_per_sample), layout_(layout), samples_(std::move(samples)) {}
   virtual ~Objective() = default;
 
   const Layout<T>& layout() const { return layout_; }
@@ -91,10 +91,11 @@ class Objective {
   /// Moves the parameters by a batch's summed gradient, clipped as `step` says.
   void follow(const T* gradient, Step<T> step, T* parameters) const;
 
+  double work_per_sample_;
+
  private:
   const Layout<T>& layout_;
   Samples samples_;
-  double work_per_sample_;
 };
 
 extern template class Objective<float>;

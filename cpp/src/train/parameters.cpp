@@ -1,5 +1,7 @@
 #include "train/parameters.hpp"
 
+#include <sys/mman.h>
+
 #include <limits>
 
 #include "base/errors.hpp"
@@ -40,6 +42,20 @@ Parameters<T>::Parameters(Layout<T> shapes, std::optional<std::int64_t> random_s
     bytes += 9.0 * sizeof(T) * double(segment.rows) * double(segment.stride);
   require_memory(bytes, "training this model", "use fewer or smaller layers");
   values.resize(layout.size());
+}
+
+// Lazy steps jump about in a large vector, where small pages would miss the TLB at every row.
+template <class T>
+void Parameters<T>::keep_moments(Index count) {
+  const Index size = (1 + count) * layout.size();
+  values.reserve(size);
+#ifdef MADV_HUGEPAGE
+  constexpr std::uintptr_t page = 2 << 20;
+  const auto first = (reinterpret_cast<std::uintptr_t>(data()) + page - 1) / page * page;
+  const auto last = reinterpret_cast<std::uintptr_t>(data() + size) / page * page;
+  if (last > first + page) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
+#endif
+  values.resize(size);
 }
 
 template <class T>

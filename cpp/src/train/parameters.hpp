@@ -65,6 +65,8 @@ struct Parameters : SolverState {
       }
   }
 
+  /// Keeps so many moment vectors. New ones are zeros.
+  void keep_moments(Index count);
   /// Forgets the solver's state, as is right after the parameters are set from outside.
   void reset_moments();
 

@@ -7,13 +7,13 @@ namespace ncfast {
 namespace {
 
 // One row meeting the layer. Each rule updates the weights and returns the row's loss.
-template <class T>
+template <class T, bool Sparse = false>
 struct Step {
   using V = Vec<T>;
 
   const RuleBatch<T>& batch;
   const Index row;
-  const T* const x = batch.x.row(row);
+  const T* const x = Sparse ? nullptr : batch.x.row(row);
   const View<T> w = batch.weights;
   T* const y = batch.outputs;
   const T full_rate = batch.row_weights ? batch.rate * batch.row_weights[row] : batch.rate;
@@ -31,6 +31,21 @@ struct Step {
   NCFAST_INLINE T squared_norm(const T* v) const {
     return sum_of([&](Index i) { return load(v + i) * load(v + i); });
   }
+  // For a sparse row: `body(input, value)` on each stored cell, and on the input of a bias.
+  template <class Body>
+  NCFAST_INLINE void along_nonzeros(Body body) const {
+    const SparseView<T> cells = batch.nonzeros;
+    for (Index k = cells.starts[row], end = cells.starts[row + 1]; k < end; ++k)
+      body(cells.columns[k], cells.values[k]);
+    if (w.rows > cells.cols) body(cells.cols, T(1));
+  }
+  NCFAST_INLINE Index units() const { return Sparse ? w.cols : w.rows; }
+  NCFAST_INLINE T squared_length() const {
+    if constexpr (!Sparse) return squared_norm(x);
+    T sum = 0;
+    along_nonzeros([&](Index, T value) { sum += value * value; });
+    return sum;
+  }
   NCFAST_INLINE static T root(T value) { return T(__builtin_sqrt(value)); }
 
   NCFAST_INLINE T rate_for(T size) const {
@@ -41,6 +56,25 @@ struct Step {
   // y[k] = x . w[unit(k)], several at a time so that they share the loads of x.
   template <class Unit>
   NCFAST_INLINE void respond(Index count, Unit unit) const {
+    if constexpr (Sparse) {
+      const SparseView<T> cells = batch.nonzeros;
+      // The next row's weights lie all over memory, and arrive while this row is summed.
+      const std::int32_t* coming = cells.columns + cells.starts[row + 1];
+      const Index coming_count =
+          row + 1 < cells.rows ? cells.starts[row + 2] - cells.starts[row + 1] : 0;
+      for (Index j = 0; j < w.cols; j += line_size<T>) {
+        Tile<T, 1, vectors_per_line> tile;
+        tile.clear();
+        Index asked = 0;
+        along_nonzeros([&](Index i, T value) {
+          if (asked < coming_count) __builtin_prefetch(&w(coming[asked++], j));
+          tile.each([&](V& sum, int, int k) { sum += value * load(&w(i, j + k)); });
+        });
+        tile.each([&](V sum, int, int k) { store(batch.residual + j + k, sum); });
+      }
+      for (Index k = 0; k < count; ++k) y[k] = batch.residual[unit(k)];
+      return;
+    }
     for_tile_rows<4>(count, [&](auto height, Index first) {
       Tile<T, height(), 1> tile;
       tile.clear();
@@ -52,11 +86,18 @@ struct Step {
     });
   }
   NCFAST_INLINE void respond() const {
-    respond(w.rows, [](Index unit) { return unit; });
+    respond(units(), [](Index unit) { return unit; });
   }
 
   NCFAST_INLINE void add(T* to, T factor, const T* from) const {
     along_inputs([&](Index i) { store(to + i, load(to + i) + factor * load(from + i)); });
+  }
+  // Adds a multiple of the row to one unit of `layer`, which is shaped as the weights.
+  NCFAST_INLINE void add_row(View<T> layer, Index unit, T factor) const {
+    if constexpr (Sparse)
+      along_nonzeros([&](Index i, T value) { layer(i, unit) += factor * value; });
+    else
+      add(layer.row(unit), factor, x);
   }
 
   // The highest of the first `count` outputs, leaving one out.
@@ -72,8 +113,8 @@ struct Step {
   }
 
   [[gnu::noinline]] void correct(Index unit, T sign) const {
-    add(w.row(unit), sign * full_rate, x);
-    if (batch.lag.data) add(batch.lag.row(unit), sign * full_rate * T(batch.rows_before + row), x);
+    add_row(w, unit, sign * full_rate);
+    if (batch.lag.data) add_row(batch.lag, unit, sign * full_rate * T(batch.rows_before + row));
   }
 
   // An output of zero is wrong for either sign, or learning could not leave zero weights.
@@ -85,9 +126,9 @@ struct Step {
 
   T perceptron_ovr() const {
     respond();
-    const Index own = batch.codes[row] - (w.rows == 1);
+    const Index own = batch.codes[row] - (units() == 1);
     bool wrong = false;
-    for (Index j = 0; j < w.rows; ++j) wrong |= demand(j, y[j], T(2 * (j == own) - 1));
+    for (Index j = 0; j < units(); ++j) wrong |= demand(j, y[j], T(2 * (j == own) - 1));
     return wrong;
   }
 
@@ -104,7 +145,7 @@ struct Step {
 
   T perceptron_argmax() const {
     respond();
-    const Index own = batch.codes[row], rival = highest(w.rows, own);
+    const Index own = batch.codes[row], rival = highest(units(), own);
     if (y[own] > y[rival]) return 0;
     correct(own, 1);
     correct(rival, -1);
@@ -128,12 +169,12 @@ struct Step {
   template <Activation F>
   T delta() const {
     respond();
-    const T rate = batch.largest_step > 0 ? rate_for(squared_norm(x)) : full_rate;
+    const T rate = batch.largest_step > 0 ? rate_for(squared_length()) : full_rate;
     T loss = 0;
-    for (Index j = 0; j < w.rows; ++j) {
+    for (Index j = 0; j < units(); ++j) {
       const V output = activated<F>(splat(y[j]));
       const T error = batch.targets(row, j) - output[0];
-      add(w.row(j), rate * error * slope<F>(output)[0], x);
+      add_row(w, j, rate * error * slope<F>(output)[0]);
       loss += error * error;
     }
     return loss / 2;
@@ -142,9 +183,9 @@ struct Step {
   T correlation() const {
     respond();
     T loss = 0;
-    for (Index j = 0; j < w.rows; ++j) {
+    for (Index j = 0; j < units(); ++j) {
       const T target = batch.targets(row, j);
-      add(w.row(j), full_rate * target, x);
+      add_row(w, j, full_rate * target);
       loss += (target - y[j]) * (target - y[j]);
     }
     return loss / 2;
@@ -207,40 +248,51 @@ struct Step {
 };
 
 // The one update loop.
-template <class T, T (Step<T>::*Apply)() const>
+template <class T, bool Sparse, T (Step<T, Sparse>::*Apply)() const>
 [[gnu::noinline]] double learn_by(const RuleBatch<T>& batch) {
   double loss = 0;
-  for (Index row = 0; row < batch.x.rows; ++row) {
+  for (Index row = 0; row < (Sparse ? batch.nonzeros.rows : batch.x.rows); ++row) {
     for (Index byte = 0; byte < batch.upcoming_bytes; byte += line_bytes)
       __builtin_prefetch(batch.upcoming[row] + byte, 0, 2);
-    const Step<T> step{batch, row};
+    const Step<T, Sparse> step{batch, row};
     const double own = (step.*Apply)();
     loss += batch.row_weights ? batch.row_weights[row] * own : own;
-    if (batch.penalised > 0) step.shrink();
+    if constexpr (!Sparse)
+      if (batch.penalised > 0) step.shrink();
   }
   return loss;
+}
+
+template <class T, bool Sparse>
+double learn_skipping_zeros(const RuleBatch<T>& batch) {
+  using S = Step<T, Sparse>;
+  switch (batch.rule) {
+    case Rule::perceptron_ovr: return learn_by<T, Sparse, &S::perceptron_ovr>(batch);
+    case Rule::perceptron_ovo: return learn_by<T, Sparse, &S::perceptron_ovo>(batch);
+    case Rule::perceptron_argmax: return learn_by<T, Sparse, &S::perceptron_argmax>(batch);
+    case Rule::correlation: return learn_by<T, Sparse, &S::correlation>(batch);
+    default: break;
+  }
+  if (batch.activation == Activation::logistic)
+    return learn_by<T, Sparse, &S::template delta<Activation::logistic>>(batch);
+  if (batch.activation == Activation::tanh)
+    return learn_by<T, Sparse, &S::template delta<Activation::tanh>>(batch);
+  return learn_by<T, Sparse, &S::template delta<Activation::identity>>(batch);
 }
 
 template <class T>
 double learn(const RuleBatch<T>& batch) {
   using S = Step<T>;
   switch (batch.rule) {
-    case Rule::perceptron_ovr: return learn_by<T, &S::perceptron_ovr>(batch);
-    case Rule::perceptron_ovo: return learn_by<T, &S::perceptron_ovo>(batch);
-    case Rule::perceptron_argmax: return learn_by<T, &S::perceptron_argmax>(batch);
-    case Rule::correlation: return learn_by<T, &S::correlation>(batch);
-    case Rule::outstar: return learn_by<T, &S::outstar>(batch);
-    case Rule::hebb: return learn_by<T, &S::hebb>(batch);
-    case Rule::oja: return learn_by<T, &S::template subspace<false>>(batch);
-    case Rule::sanger: return learn_by<T, &S::template subspace<true>>(batch);
-    case Rule::wta: return learn_by<T, &S::wta>(batch);
-    case Rule::delta: break;
+    case Rule::outstar: return learn_by<T, false, &S::outstar>(batch);
+    case Rule::hebb: return learn_by<T, false, &S::hebb>(batch);
+    case Rule::oja: return learn_by<T, false, &S::template subspace<false>>(batch);
+    case Rule::sanger: return learn_by<T, false, &S::template subspace<true>>(batch);
+    case Rule::wta: return learn_by<T, false, &S::wta>(batch);
+    default: break;
   }
-  if (batch.activation == Activation::logistic)
-    return learn_by<T, &S::template delta<Activation::logistic>>(batch);
-  if (batch.activation == Activation::tanh)
-    return learn_by<T, &S::template delta<Activation::tanh>>(batch);
-  return learn_by<T, &S::template delta<Activation::identity>>(batch);
+  return batch.nonzeros.rows > 0 ? learn_skipping_zeros<T, true>(batch)
+                                 : learn_skipping_zeros<T, false>(batch);
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 
 #include "data/encoded.hpp"
 #include "data/encoder_plan.hpp"
+#include "data/nonzeros.hpp"
 
 namespace ncfast {
 
@@ -36,7 +37,8 @@ Dataset prepare_inputs(Dataset data, const CommonOptions& options, const InputPo
   if (survey.changes_rows || survey.for_training) {
     data =
         encoded_view(std::move(data), survey.for_training ? survey.for_training : survey.encoder);
-    if (start != Start::partial) data = encoded_once(std::move(data));
+    if (start != Start::partial && !stays_sparse(data.x, inputs->scaling))
+      data = encoded_once(std::move(data));
   }
   if (data.validation && !encoded)
     data.validation =

@@ -7,6 +7,7 @@
 #include "io/word_or_array.hpp"
 #include "models/common/answers.hpp"
 #include "models/kmeans/plan.hpp"
+#include "search/sparse_search.hpp"
 #include "search/start.hpp"
 #include "search/voronoi.hpp"
 
@@ -194,7 +195,7 @@ void KMeans<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
 
 template <class T>
 void KMeans<T>::choose(const Table& x, Selection rows, int* out, Workspace& scratch) const {
-  std::copy_n(state().codebook.find(x, rows, this->input_, scratch).winner, rows.count, out);
+  find_winners(state().codebook, x, rows, this->input_, Missing::refuse, out, scratch);
 }
 
 template <class T>

@@ -23,6 +23,13 @@ View<T> Affine<T>::apply(View<const T> x, Workspace& scratch) const {
 }
 
 template <class T>
+View<T> Affine<T>::apply(const SparseView<T>& x, Workspace& scratch) const {
+  const View<T> net = scratch.matrix<T>(x.rows, units());
+  kernels<SparseKernels<T>>().multiply(x, weights_.view(), weights_.row(inputs()), net);
+  return net;
+}
+
+template <class T>
 LinearMap Affine<T>::in_raw_units(const Scaling& input) const {
   Array<double> layer(weights_.view());
   change_inputs(layer.view(), input, Scaling(inputs()));

@@ -7,6 +7,7 @@
 #include <ncfast/workspace.hpp>
 
 #include "base/buffer.hpp"
+#include "data/nonzeros.hpp"
 
 namespace ncfast {
 
@@ -28,6 +29,7 @@ class Affine {
 
   /// The net inputs for padded rows, in scratch memory.
   View<T> apply(View<const T> x, Workspace& scratch) const;
+  View<T> apply(const SparseView<T>& x, Workspace& scratch) const;
   /// The same map, for rows that have not been through `input`.
   LinearMap in_raw_units(const Scaling& input) const;
 
@@ -39,5 +41,13 @@ class Affine {
  private:
   PaddedMatrix<T> weights_;  ///< The last row holds the biases.
 };
+
+/// Calls `body` with some rows of `x` as `Affine::apply` takes them, sparse if they are stored so.
+template <class T, class Body>
+auto with_rows(const Table& x, Selection rows, const Scaling& scaling, Workspace& scratch,
+               Body body) {
+  if (stays_sparse(x, scaling)) return body(gather_nonzeros<T>(x, rows, scaling, scratch));
+  return body(View<const T>(gather<T>(x, rows, scaling, scratch)));
+}
 
 }  // namespace ncfast

@@ -8,8 +8,10 @@
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/encoded.hpp"
+#include "data/nonzeros.hpp"
 #include "data/row_order.hpp"
 #include "io/fields.hpp"
+#include "kernels/product.hpp"
 
 namespace ncfast {
 namespace {
@@ -79,30 +81,47 @@ double Learner<T>::pass(const RulePlan& plan, const Dataset& data, const Scaling
   batch.penalised = plan.shrink_share > 0 || plan.shrink_amount > 0 ? features : 0;
   batch.shrink_share = T(plan.shrink_share);
   batch.shrink_amount = T(plan.shrink_amount);
-  batch.lag = lag;
-  PaddedMatrix<T> x(block_size, weights.cols());
-  Buffer<T> outputs(weights.rows() + batch.classes), residual(padded<T>(weights.cols()));
-  batch.weights = weights.view();
+  // For sparse rows the weights lie by input, so that a cell finds all its units together.
+  const bool sparse =
+      skips_zeros(plan.rule) && batch.penalised == 0 && stays_sparse(data.x, data.scaling());
+  const Workspace::Frame frame(thread_scratch());
+  const auto transpose = kernels<ProductKernels<T>>().transpose;
+  const auto laid_out = [&](View<T> by_unit) {
+    if (!sparse || !by_unit.data) return by_unit;
+    const View<T> by_input = thread_scratch().matrix<T>(by_unit.cols, by_unit.rows);
+    transpose(by_unit, by_input);
+    return by_input;
+  };
+  batch.weights = laid_out(weights.view());
+  batch.lag = laid_out(lag);
+  PaddedMatrix<T> x(sparse ? 0 : block_size, weights.cols());
+  Buffer<T> outputs(weights.rows() + batch.classes), residual(padded<T>(batch.weights.cols));
   batch.outputs = outputs.data();
   batch.residual = residual.data();
   const Table cells = raw_view(data.x);
   double loss = 0;
   walk_blocks({0, samples.size()}, block_size, [&](Range block, Workspace& scratch) {
     const Selection rows = order.take(block.count);
-    batch.x = x.view().slice({0, rows.count});
-    gather(data.x, rows, data.scaling(), x.view().slice({0, rows.count}).columns({0, features}));
-    if (weights.cols() > features)
-      for (Index i = 0; i < rows.count; ++i) x(i, features) = 1;
+    if (sparse) {
+      batch.nonzeros = gather_nonzeros<T>(data.x, rows, data.scaling(), scratch);
+    } else {
+      batch.x = x.view().slice({0, rows.count});
+      gather(data.x, rows, data.scaling(), x.view().slice({0, rows.count}).columns({0, features}));
+      if (weights.cols() > features)
+        for (Index i = 0; i < rows.count; ++i) x(i, features) = 1;
+    }
     if (targets) batch.targets = gather<T>(data.y, rows, *targets, scratch, Missing::refuse, "y");
     if (batch.classes > 0) batch.codes = gather_codes(data, rows, scratch);
     batch.row_weights = gather_weights<T>(samples, rows, scratch);
     batch.rows_before = block.first;
     batch.rate = T(plan.falling ? rate * annealing / mean_weight * rate_decay(rows_seen) : rate);
     if (data.y.given()) prefetch(data.y, order.coming());
-    look_ahead(cells, order.coming(), batch, scratch);
+    if (!sparse) look_ahead(cells, order.coming(), batch, scratch);
     loss += kernels<LinearKernels<T>>().learn(batch);
     rows_seen += double(rows.count);
   });
+  if (sparse) transpose(batch.weights, weights.view());
+  if (sparse && lag.data) transpose(batch.lag, lag);
   return loss / samples.total_weight();
 }
 

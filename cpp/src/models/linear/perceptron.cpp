@@ -70,7 +70,8 @@ struct Perceptron<T>::State {
   PaddedMatrix<double> average;  ///< Of the learner's weights.
   std::uint64_t split_seed = 0;
 
-  View<T> scores(const Affine<T>& units, View<const T> x, Workspace& scratch) const {
+  template <class Rows>
+  View<T> scores(const Affine<T>& units, const Rows& x, Workspace& scratch) const {
     const View<T> net = units.apply(x, scratch);
     if (scheme != Multiclass::ovo) return net;
     const View<T> votes = scratch.matrix<T>(x.rows, classes);
@@ -91,19 +92,21 @@ struct Perceptron<T>::State {
   // The error rate of each candidate, from one reading of the rows.
   Buffer<double> errors(const std::vector<Affine<T>>& candidates, const Dataset& data) const {
     const double work =
-        double(candidates.size()) * layer.work_per_row() + 40.0 * double(data.x.cols);
+        (double(candidates.size()) * layer.work_per_row() + 40.0 * double(data.x.cols)) *
+        product_share(data.x, data.scaling());
     Buffer<double> rates =
         sum_blocks(data.samples.size(), length(candidates), work,
                    [&](Range block, double* sums, Workspace& scratch) {
                      const Selection rows = data.samples.rows().slice(block);
-                     const View<T> x = gather<T>(data.x, rows, data.scaling(), scratch);
-                     for (const Affine<T>& candidate : candidates) {
-                       const View<T> score = scores(candidate, x, scratch);
-                       for (Index i = 0; i < rows.count; ++i)
-                         *sums += data.samples.weight(rows[i]) *
-                                  (best_class(score.row(i), score.cols) != data.code(rows[i]));
-                       ++sums;
-                     }
+                     with_rows<T>(data.x, rows, data.scaling(), scratch, [&](const auto& x) {
+                       for (const Affine<T>& candidate : candidates) {
+                         const View<T> score = scores(candidate, x, scratch);
+                         for (Index i = 0; i < rows.count; ++i)
+                           *sums += data.samples.weight(rows[i]) *
+                                    (best_class(score.row(i), score.cols) != data.code(rows[i]));
+                         ++sums;
+                       }
+                     });
                    });
     for (double& rate : rates) rate /= data.samples.total_weight();
     return rates;
@@ -124,11 +127,13 @@ struct Perceptron<T>::State {
 
   // `least_error` is that of `layer`, when the best are kept.
   void keep_weights(Keep keep, const Dataset& data, double& least_error) {
-    const std::vector<Affine<T>> candidates{learner.layer(), {average.view(), learner.features}};
-    require(candidates[0].finite() && candidates[1].finite(),
+    std::vector<Affine<T>> candidates;
+    if (keep != Keep::average) candidates.push_back(learner.layer());
+    if (keep != Keep::last) candidates.emplace_back(average.view(), learner.features);
+    require(std::isfinite(map(average).sum()) && candidates.back().finite(),
             "the weights diverged; lower eta0, or standardize the data");
     if (keep != Keep::best) {
-      layer = candidates[keep == Keep::average];
+      layer = std::move(candidates[0]);
       return;
     }
     const Buffer<double> error = errors(candidates, data);
@@ -233,7 +238,9 @@ double Perceptron<T>::work_per_row() const {
 template <class T>
 void Perceptron<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
                              Workspace& scratch) const {
-  copy(state().scores(state().layer, gather<T>(x, rows, this->input_, scratch), scratch), out);
+  with_rows<T>(x, rows, this->input_, scratch, [&](const auto& block) {
+    copy(state().scores(state().layer, block, scratch), out);
+  });
 }
 
 template <class T>

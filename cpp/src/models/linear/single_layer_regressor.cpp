@@ -198,7 +198,9 @@ double SingleLayerRegressor<T>::work_per_row() const {
 template <class T>
 void SingleLayerRegressor<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
                                        Workspace& scratch) const {
-  const View<T> net = state().layer.apply(gather<T>(x, rows, this->input_, scratch), scratch);
+  const View<T> net = with_rows<T>(x, rows, this->input_, scratch, [&](const auto& block) {
+    return state().layer.apply(block, scratch);
+  });
   kernels<UnitKernels<T>>().activate(state_->activation, net);
   state_->targets.undo(net, out);
 }

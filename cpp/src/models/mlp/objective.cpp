@@ -55,8 +55,8 @@ double MlpObjective<T>::score(const T* parameters) const {
   };
   // The weight of the right rows, or each target's squared error.
   const auto add_block = [&](Selection rows, Workspace& scratch, double* sums) {
-    const Trace<T> trace = network_.trace(rows.count, Purpose::prediction, scratch);
-    gather(data_.x, rows, input_, trace.input(), Missing::refuse, this->x_name_);
+    const Trace<T> trace =
+        network_.read(data_.x, rows, input_, Purpose::prediction, scratch, this->x_name_);
     network_.forward(parameters, trace);
     const View<T> predictions = scratch.matrix<T>(rows.count, outputs);
     state_.to_predictions(trace.output(), predictions);

@@ -11,6 +11,7 @@
 #include "models/common/inputs.hpp"
 #include "models/common/temperature.hpp"
 #include "models/mlp/plan.hpp"
+#include "nn/objective.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -326,8 +327,8 @@ class MlpSearch {
     smooth.bins.reset();
     smooth.rate_share = 1;
     smooth.dropout = classifies_ ? 0.1 : 0;
-    smooth.noise =
-        classifies_ && options_.standardize ? jitter(double(trials_.training_rows()), inputs) : 0;
+    const bool jitters = classifies_ && options_.standardize && !takes_lazy_steps(trials_.sample());
+    smooth.noise = jitters ? jitter(double(trials_.training_rows()), inputs) : 0;
     smooth.decay = classifies_
                        ? 0.5
                        : std::clamp(3 * share(best) * double(inputs), least_decay, 2 * noisy_decay);

@@ -75,8 +75,7 @@ Layout<T> MlpState<T>::build(const std::vector<double>& layer_rates) {
 template <class T>
 Trace<T> MlpState<T>::run(const Table& x, Selection rows, const Scaling& input, Workspace& scratch,
                           Purpose purpose, Index top) const {
-  const Trace<T> trace = network.trace(rows.count, purpose, scratch);
-  gather(x, rows, input, trace.input());
+  const Trace<T> trace = network.read(x, rows, input, purpose, scratch);
   network.forward(parameters.data(), trace, Range{0, top > 0 ? top : network.depth()});
   return trace;
 }
