@@ -11,6 +11,8 @@ namespace {
 constexpr double float_reach = 1e5;
 // A column this many deviations from zero still has four digits for its spread.
 constexpr double farthest_float_origin = 1e3;
+// Fewer rows gain no time, and keep a weight equal to a repeated row to all its digits.
+constexpr double least_float_rows = 100;
 
 bool suits_float(const Moments& moments, const Scaling& scaling) {
   for (Index j = 0; j < scaling.size(); ++j) {
@@ -41,6 +43,7 @@ bool trains_in_float(const CommonOptions& options, Solver solver, const FitRows&
   const Dataset &training = rows.training, &held_out = rows.validation;
   const Scaling& input = training.scaling();
   if (!options.mixed_precision || !uses_minibatches(solver) ||
+      training.samples.count() < least_float_rows ||
       !suits_float(training.inputs->moments, input) || !targets_suit_float(training, targets, "y"))
     return false;
   return !rows.validates() ||

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "models/mlp/state.hpp"
 #include "nn/loss.hpp"
+#include "nn/objective.hpp"
 #include "train/names.hpp"
 
 namespace ncfast {
@@ -60,7 +61,7 @@ std::vector<Index> hidden_sizes(Solver solver, double rows, Index inputs, Index 
 
 // Small tables get enough steps, and large ones enough passes. Weights make no pass longer, so
 // these are plain rows.
-void plan_minibatches(const MlpStructure& structure, double rows, bool classifies,
+void plan_minibatches(const MlpStructure& structure, double rows, bool classifies, bool lazy,
                       SolverDefaults& defaults) {
   const std::vector<Index>& sizes = structure.layer_sizes;
   defaults.batch_size = rows < 4000 ? 32 : rows < 12000 ? 64 : rows < 50000 ? 128 : 256;
@@ -68,9 +69,13 @@ void plan_minibatches(const MlpStructure& structure, double rows, bool classifie
   const double steps = classifies ? 1200 : 3000;
   const double passes = std::clamp(40 * std::sqrt(2e4 / rows), 5.0, 50.0);
   defaults.max_iter = Index(std::clamp(steps / batches, passes, 1000.0));
-  const double widest = double(*std::max_element(sizes.begin(), sizes.end() - 1));
+  // Words are learnt within a few passes, and so few are in a row that their number is no width.
+  if (lazy) defaults.max_iter = Index(std::clamp(400 / batches, 4.0, 1000.0));
+  const double widest = double(*std::max_element(sizes.begin() + lazy, sizes.end() - 1));
   defaults.peak_learning_rate =
       (defaults.solver == Solver::sgd ? 0.03 : 0.01) * std::min(1.0, std::pow(128 / widest, 0.75));
+  // Adam's steps for a rare word are full-sized, and at the usual rate learn its rows by heart.
+  if (lazy && defaults.solver == Solver::adam) defaults.peak_learning_rate /= 4;
 }
 
 // Too few rows for trials can still show a smooth surface, to the evidence.
@@ -133,6 +138,7 @@ MlpPlan plan_mlp(const MlpOptions& options, const Dataset& data, Start start, In
 
   if (minibatches) {
     plan_minibatches(structure, streaming ? rows : double(data.samples.size()), classifies,
+                     n_codes == 0 && structure.layer_sizes.size() > 2 && takes_lazy_steps(data),
                      defaults);
     // A few dozen rows are easily learnt by heart; a truth table should be.
     const double batch = std::min(double(options.batch_size.value_or(defaults.batch_size)), rows);
