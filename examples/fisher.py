@@ -11,7 +11,7 @@ fisher = ncfast.FisherDiscriminant(2).fit(wines, cultivars)
 
 # No line parts two rings, but a kernel does.
 rings, ring = make_circles(400, noise=0.08, factor=0.5, random_state=0)
-kernel = ncfast.KernelFisherDiscriminant().fit(rings, ring)
+kernel = ncfast.KernelFisherDiscriminant(random_state=0).fit(rings, ring)
 
 figure, panels = plt.subplots(1, 3, figsize=(10, 3.4), layout="constrained")
 for cultivar in range(3):

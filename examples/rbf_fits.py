@@ -11,7 +11,7 @@ truth = np.sin(2 * np.pi * grid.ravel())
 
 nets = {
     "Exact, 30 units": ncfast.RBFRegressor(centers="all", width=0.15, alpha=0),
-    "With a ridge": ncfast.RBFRegressor(),  # The default chooses width and ridge.
+    "With a ridge": ncfast.RBFRegressor(random_state=0),  # It chooses width and ridge.
     "5 units": ncfast.RBFRegressor(5, random_state=0),
 }
 errors = {name: np.mean((net.fit(X, y).predict(grid) - truth) ** 2) for name, net in nets.items()}

@@ -156,7 +156,7 @@ def traffic(monkeypatch):
         brief(nc.KMeans),
         brief(nc.SOM, shape=(3, 4)),
         brief(nc.GaussianMixture, n_components=2),
-        nc.RBFRegressor(n_centers=8, width=1, random_state=0),
+        nc.RBFRegressor(n_centers=8, width=1, alpha=0.1, random_state=0),
     ],
     ids=lambda model: type(model).__name__,
 )

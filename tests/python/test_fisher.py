@@ -128,7 +128,7 @@ def rings(rng, rows):
 def test_kernel_discriminant_matches_the_twin(rng, kernel, n_landmarks):
     X, y = classes_of_one_shape(rng, 90, 5, 3)
     settings = {"width": 0.8, "shrinkage": 0.01, "n_landmarks": n_landmarks, "random_state": 0}
-    model = KernelFisherDiscriminant(kernel=kernel, **settings).fit(X, y)
+    model = KernelFisherDiscriminant(kernel=kernel, landmarks="random", **settings).fit(X, y)
     assert model.n_landmarks_ == n_landmarks
     assert cdist(model.landmarks_, X).min(axis=1).max() < 1e-12
 
@@ -150,7 +150,8 @@ def test_kernel_discriminant_survives_no_scatter_and_no_shrinkage(rng):
     y = np.arange(20) % 3
     for X in (rng.normal(size=(3, 4))[y], rng.normal(size=(20, 200))):
         for shrinkage in ("auto", 0):
-            assert KernelFisherDiscriminant(shrinkage=shrinkage).fit(X, y).score(X, y) == 1
+            model = KernelFisherDiscriminant(shrinkage=shrinkage, landmarks="random")
+            assert model.fit(X, y).score(X, y) == 1
 
 
 def test_an_exact_fit_to_many_rows_is_refused(rng):

@@ -143,7 +143,7 @@ def test_a_large_table_gets_few_centres_and_all_its_rows_count():
 
 
 def test_inputs_that_do_not_matter_get_wide_widths():
-    model = RBFRegressor().fit(*waves(200, 8, noise=0.05))
+    model = RBFRegressor(random_state=0).fit(*waves(200, 8, noise=0.05))
     assert model.width_mode_ == "per_input"
     assert model.widths_[0, 2:7].min() > 5 * model.widths_[0, [0, 1, 7]].max()
     assert model.score(*waves(500, 8, seed=1)) > 0.995
@@ -238,7 +238,7 @@ def test_decisions_are_nearly_bayes_and_probabilities_are_calibrated(classes, se
 def test_random_labels_are_not_memorised(seed):
     X, _ = waves(300, seed=seed)
     y = np.random.default_rng(100 + seed).integers(2, size=300)
-    assert np.abs(RBFClassifier().fit(X, y).predict_proba(X) - 0.5).mean() < 0.1
+    assert np.abs(RBFClassifier(random_state=0).fit(X, y).predict_proba(X) - 0.5).mean() < 0.1
 
 
 @pytest.mark.parametrize(
@@ -256,7 +256,8 @@ def test_repeated_points_give_their_group_means(settings):
 
 def test_copies_of_rows_do_not_fool_cross_validation():
     X, y = waves(100, noise=0.3)
-    once, thrice = (RBFRegressor().fit(X.repeat(n, axis=0), y.repeat(n)) for n in (1, 3))
+    copies = [(X.repeat(n, axis=0), y.repeat(n)) for n in (1, 3)]
+    once, thrice = (RBFRegressor(random_state=0).fit(*rows) for rows in copies)
     assert thrice.cv_error_ == pytest.approx(once.cv_error_, rel=0.05)
 
 
@@ -266,7 +267,7 @@ def test_a_noisy_sine_gets_the_same_smooth_fit_in_any_units(span, standardize):
     rng = np.random.default_rng(0)
     x, grid = rng.uniform(0, span, (200, 1)), np.linspace(0, span, 300)[:, None]
     y = np.sin(6 * x[:, 0]) + rng.normal(scale=0.1, size=200)
-    model = RBFRegressor(standardize=standardize)
+    model = RBFRegressor(standardize=standardize, random_state=0)
     small, large = (model.fit(x * unit, y).predict(grid * unit) for unit in (1, 1000))
     assert_allclose(large, small, atol=1e-5)
     assert root_mean_squared_error(np.sin(6 * grid[:, 0]), small) < 0.06
@@ -360,6 +361,6 @@ def test_the_jacobian_is_by_raw_columns():
 
 def test_a_warm_start_without_fine_tuning_is_a_fresh_fit():
     X, y = waves(60)
-    model = RBFRegressor(warm_start=True).fit(X, y).fit(1e3 * X[:, :2] + 5, y)
-    fresh = RBFRegressor().fit(1e3 * X[:, :2] + 5, y)
+    model = RBFRegressor(warm_start=True, random_state=0).fit(X, y).fit(1e3 * X[:, :2] + 5, y)
+    fresh = RBFRegressor(warm_start=True, random_state=0).fit(1e3 * X[:, :2] + 5, y)
     assert_array_equal(model.coef_, fresh.coef_)

@@ -91,17 +91,23 @@ class FisherDiscriminant
   std::shared_ptr<const ClassScatter> scatter_;
 };
 
+/// The points whose images span a kernel discriminant.
+enum class Landmarks {
+  kmeans,  ///< Averages of rows. None is a row, even where a cluster has only one.
+  random   ///< Distinct rows. With as many as there are rows, the fit is exact.
+};
+
+/// An empty `width`, `shrinkage` or `n_landmarks` is chosen by the log loss on held-out rows.
 struct KernelFisherOptions : DiscriminantOptions {
   /// `gaussian` or `inverse_multiquadric`, which are inner products in some space.
   RbfKernel kernel = RbfKernel::gaussian;
-  /// The kernel's width, in scaled units. Empty: follows the spread of the rows.
+  /// The kernel's width, in scaled units.
   Auto<double> width;
   /// How far, from 0 to 1, the covariance within classes moves to the identity of that space.
-  /// Empty: less for more rows.
   Auto<double> shrinkage;
-  /// The most rows, drawn at random, that span the discriminants; with no more rows than this the
-  /// fit is exact. Empty: 2,000, falling to 500 for very many rows.
+  /// Lowered to the number of distinct rows.
   Auto<Index> n_landmarks;
+  Landmarks landmarks = Landmarks::kmeans;
 
   void describe(Fields& fields);
 };
@@ -111,7 +117,8 @@ class Basis;
 }
 
 /// Fisher's discriminant in the space of a kernel. A fit takes time in proportion to rows x
-/// landmarks^2 and memory to landmarks^2, and throws at once if that would not fit.
+/// landmarks^2 and memory to landmarks^2, and throws at once if that would not fit. Scores are
+/// scaled and shifted so that the probabilities suit held-out rows.
 template <class T>
 class KernelFisherDiscriminant
     : public WithOptions<KernelFisherDiscriminant<T>, Discriminant<T>, KernelFisherOptions> {
@@ -119,13 +126,16 @@ class KernelFisherDiscriminant
   static constexpr std::string_view kind_name = "KernelFisherDiscriminant";
   using KernelFisherDiscriminant::WithOptions::WithOptions;
 
-  /// (landmarks, features): distinct training rows, in raw units.
+  /// (landmarks, n_inputs), in the units of `encode`.
   Array<double> landmarks() const;
   /// The width that was used, in scaled units.
   double width() const;
   /// The scores, from the kernel's values at the landmarks.
   LinearMap weights() const;
 
+  Record settled_options() const override;
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
   InputPolicy input_policy() const override;
   double work_per_row() const override;
 

@@ -11,7 +11,7 @@ namespace ncfast {
 
 /// Where the centres are placed.
 enum class RbfCenters {
-  kmeans,
+  kmeans,  ///< Averages of rows. None is a row, even where a cluster has only one.
   random,  ///< Distinct rows.
   ols,     ///< Rows, by forward selection with orthogonal least squares.
   em,      ///< The means of a spherical Gaussian mixture.
@@ -28,13 +28,13 @@ enum class RbfPenalty {
 };
 
 /// The output weights minimise the summed, weighted squared error plus `alpha` times the penalty,
-/// in scaled units. An empty `alpha`, `width` or `n_centers` is chosen by leave-one-out or
-/// generalised cross-validation. `n_init` restarts k-means or EM; the other options of
+/// in scaled units. An empty `alpha`, `width` or `n_centers` is chosen by
+/// cross-validation. `n_init` restarts k-means or EM; the other options of
 /// `GradientOptions` are for `fine_tune`.
 struct RbfOptions : GradientOptions {
   /// Lowered to the number of distinct rows.
   Auto<Index> n_centers;
-  /// By default every row of a small table, and else k-means.
+  /// By default k-means.
   Auto<RbfCenters> centers;
   /// (centres, n_inputs), in the units of `encode`. Unless empty, it takes the place of `centers`.
   Array<double> given_centers;
@@ -43,7 +43,8 @@ struct RbfOptions : GradientOptions {
   /// By default it follows the size of `width`; without that, widths are per input if that
   /// cross-validates clearly better than a shared one.
   Auto<RbfWidths> width_mode;
-  RbfKernel kernel = RbfKernel::gaussian;
+  /// By default Gaussian. Exact interpolation with an open width may take multiquadrics.
+  Auto<RbfKernel> kernel;
   /// Of the polynomial: -1 for none, 0 for a bias. By default 1 for thin plates, and else 0.
   Auto<Index> degree;
   /// By default the kernel norm, where the units have one and `fine_tune` is off.
@@ -52,6 +53,9 @@ struct RbfOptions : GradientOptions {
   std::optional<double> error_goal;
   /// Go on to train centres, widths and weights together by their gradient.
   bool fine_tune = false;
+  /// Leave out up to three rows whose targets lie several times as far out as all others. By
+  /// default, unless `alpha` is given.
+  Auto<bool> ignore_wild_targets;
 
   void describe(Fields& fields);
 };
@@ -93,6 +97,9 @@ class Rbf : public Base {
   /// classifier's outputs are its probabilities; for two classes, that of the second.
   Array<T> jacobian(const Table& x) const;
 
+  Record settled_options() const override;
+  bool plan_trials(const Dataset& data, TrialPlan& plan) const override;
+  Settlement<T> search(Trials<T>& trials) const override;
   InputPolicy input_policy() const override;
   Index output_size(Output output) const override;
   double work_per_row() const override;
@@ -114,8 +121,8 @@ class Rbf : public Base {
   std::shared_ptr<const RbfState> state_;
 };
 
-/// Least squares on class indicators. Probabilities are a softmax of the outputs, at the
-/// temperature that suits leave-one-out predictions best. Two classes share one logistic output.
+/// Least squares on class indicators. Probabilities are a softmax of the outputs, scaled and
+/// shifted to suit held-out predictions best. Two classes share one logistic output.
 template <class T>
 class RbfClassifier : public WithOptions<RbfClassifier<T>, Rbf<Classifier<T>>, RbfOptions> {
  public:

@@ -94,8 +94,8 @@ class FisherDiscriminant(_Discriminant[FisherCore], kind="FisherDiscriminant"):
 class KernelFisherDiscriminant(_Discriminant[KernelCore], kind="KernelFisherDiscriminant"):
     """Fisher's discriminant in the space of a kernel, for classes with curved boundaries.
 
-    It is exact on small data. On large data the discriminants are spanned by some of the rows, the
-    landmarks, and still fitted to all.
+    The discriminants are spanned by some points, the landmarks, and fitted to all rows. Options
+    left at "auto" are chosen on held-out rows, which also calibrate the probabilities.
 
     Parameters
     ----------
@@ -104,12 +104,15 @@ class KernelFisherDiscriminant(_Discriminant[KernelCore], kind="KernelFisherDisc
     kernel : {"gaussian", "inverse_multiquadric"}
         `exp(-r² / 2)` or `1 / sqrt(1 + r²)`, at a distance of r widths.
     width : float or "auto"
-        In scaled units. "auto" follows the spread of the rows.
+        In scaled units.
     shrinkage : float or "auto"
         How far, from 0 to 1, the covariance within classes moves to the identity of the kernel's
-        space. More gives smoother boundaries; "auto" is less for more rows.
+        space. More gives smoother boundaries.
     n_landmarks : int or "auto"
-        The most rows to draw as landmarks. "auto" is 2,000, falling to 500 for very many rows.
+        Lowered to the number of distinct rows. "auto" is at most 2,000.
+    landmarks : {"kmeans", "random"}
+        Averages of rows, none of which is a row; or rows drawn at random. With every row a
+        landmark, the fit is exact.
     priors : array of shape (classes,), dict or Series, optional
         In the order of `classes_`, or by label. By default the classes' shares of the data.
     random_state, n_threads, standardize, dtype, verbose
@@ -125,12 +128,15 @@ class KernelFisherDiscriminant(_Discriminant[KernelCore], kind="KernelFisherDisc
     explained_variance_ratio_ : ndarray of shape (n_components,)
     width_, shrinkage_, n_landmarks_
         What was used, also where the parameter was "auto".
+    validation_loss_, feature_importances_, settled_params_
+        As for `MLPClassifier`.
     """
 
     kernel: str = option()
     width: float | str = option()
     shrinkage: float | str = option()
     n_landmarks: int | str = option()
+    landmarks: str = option()
 
     landmarks_ = fitted[KernelCore, Array](lambda core: core.landmarks())
     n_landmarks_ = fitted[KernelCore, int](lambda core: len(core.landmarks()))

@@ -36,6 +36,7 @@ class RBFNetwork(Iterative[Core], Transformer[Core]):
     degree: int | str = option()
     error_goal: float | None = option()
     fine_tune: bool = option()
+    ignore_wild_targets: bool | str = option()
     solver: str = option()
     batch_size: int | str = option()
     learning_rate_init: float | str = option()
@@ -51,6 +52,7 @@ class RBFNetwork(Iterative[Core], Transformer[Core]):
     tail_powers_ = fitted[AnyCore, Array](lambda core: core.tail_powers()[1:])
     alpha_ = fitted[AnyCore, float](lambda core: core.choices()["alpha"])
     width_mode_ = fitted[AnyCore, str](lambda core: core.choices()["width_mode"])
+    kernel_ = fitted[AnyCore, str](lambda core: core.choices()["kernel"])
     penalty_ = fitted[AnyCore, str](lambda core: core.choices()["penalty"])
     degree_ = fitted[AnyCore, int](lambda core: core.choices()["degree"])
     cv_error_ = fitted[AnyCore, float | None](lambda core: core.choices().get("cv_error"))
@@ -79,7 +81,8 @@ class RBFNetwork(Iterative[Core], Transformer[Core]):
 class RBFRegressor(Regressor[RegressorCore], RBFNetwork[RegressorCore], kind="RBFRegressor"):
     """A radial basis function network for one or several real targets.
 
-    With no arguments it chooses its centres, widths and ridge by closed-form cross-validation.
+    With no arguments it chooses its centres, widths and ridge by cross-validation, and a trial on
+    held-out rows gives it `predict_interval`.
     `centers="all", alpha=0` interpolates exactly; repeated points then get their mean target.
 
     Parameters
@@ -88,25 +91,29 @@ class RBFRegressor(Regressor[RegressorCore], RBFNetwork[RegressorCore], kind="RB
         Lowered to the number of distinct rows. For "ols", the most that are selected.
     centers : {"auto", "kmeans", "random", "ols", "em", "all"} or array of shape (centres, features)
         "ols" selects rows by orthogonal least squares, "em" takes the means of a spherical
-        mixture, and "all" every distinct row. An array is in raw units. "auto" is "all" for up to
-        2,000 rows, and else "kmeans".
+        mixture, and "all" every distinct row. An array is in raw units. "auto" is "kmeans".
+        Under "kmeans" and "em" no centre is a training row.
     width : float, array of shape (features,) or (centres,), or "auto"
         In scaled units, that is, in multiples of `input_scale_`.
     width_mode : {"auto", "shared", "per_center", "per_input"}
-        "auto" follows the shape of `width`. Without one, each input gets its own width if that
+        "auto" follows the shape of `width`. Without one, each feature gets its own width if that
         cross-validates clearly better; under "em", each centre does.
     alpha : float or "auto"
         The penalty's factor, against the summed squared error in scaled units.
     penalty : {"auto", "kernel", "weights"}
         The norm of the function, w'Kw, or of the weights, w'w. "auto" is the first where it exists.
-    kernel : {"gaussian", "multiquadric", "inverse_multiquadric", "thin_plate"}
+    kernel : {"auto", "gaussian", "multiquadric", "inverse_multiquadric", "thin_plate"}
         At r widths from a centre: exp(-r²/2), sqrt(1 + r²), 1/sqrt(1 + r²) or r² log r.
+        "auto" is "gaussian", or "multiquadric" where that interpolates exactly with smaller swings.
     degree : int or "auto"
         Of an added polynomial: -1 for none, 0 for a bias. "auto" is 1 for thin plates, else 0.
     error_goal : float, optional
         For "ols": stop once the mean squared error is below this share of the targets' variance.
     fine_tune : bool
         Go on to train centres, widths and weights together by their gradient.
+    ignore_wild_targets : bool or "auto"
+        Leave out up to three rows whose targets lie several times as far out as all the others.
+        "auto" does, unless `alpha` is given.
     solver, batch_size, learning_rate_init, early_stopping, validation_fraction
         For `fine_tune`, as for `MLPRegressor`. The automatic solver is "lbfgs".
     max_iter, tol, n_iter_no_change, max_time, warm_start, callback
@@ -128,10 +135,12 @@ class RBFRegressor(Regressor[RegressorCore], RBFNetwork[RegressorCore], kind="RB
     tail_coef_ : ndarray of shape (monomials,) or (targets, monomials)
     tail_powers_ : ndarray of shape (monomials, features)
         The polynomial's other terms, as powers of the scaled inputs.
-    n_centers_, width_mode_, alpha_, penalty_, degree_
+    n_centers_, width_mode_, alpha_, penalty_, kernel_, degree_
         What was used. `alpha_` exceeds a given `alpha` that left the system singular.
     cv_error_ : float or None
         The cross-validated mean squared error in scaled units, if anything was chosen by it.
+    validation_loss_, feature_importances_, settled_params_
+        As for `MLPRegressor`.
     n_iter_, loss_curve_, validation_loss_curve_, converged_, stop_reason_
     """
 
@@ -143,8 +152,8 @@ class RBFClassifier(
 ):
     """A radial basis function network for class labels, with calibrated probabilities.
 
-    The outputs are fitted to class indicators by least squares, and then scaled into logits by the
-    factor that suits leave-one-out predictions best. `fine_tune` follows the log loss.
+    The outputs are fitted to class indicators by least squares, and then scaled and shifted into
+    the logits that suit held-out predictions best. `fine_tune` follows the log loss.
 
     Parameters
     ----------

@@ -32,6 +32,7 @@ PaddedMatrix<double> principal_axes(View<const double> z, std::vector<double>& s
   const bool by_class = z.cols <= z.rows;
   const Index size = std::min(z.rows, z.cols);
   PaddedMatrix<double> gram(size, size), axes(z.rows, length(shares));
+  if (shares.empty()) return axes;
   if (by_class)
     add_gram(z, gram.view());
   else

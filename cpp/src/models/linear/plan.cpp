@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "models/common/readable_inputs.hpp"
+#include "search/cluster_means.hpp"
 
 namespace ncfast {
 namespace {
@@ -213,15 +214,30 @@ FisherPlan plan_fisher(const FisherOptions& options, View<const double> covarian
 }
 
 KernelFisherPlan plan_kernel_fisher(const KernelFisherOptions& options, const LayerSummary& data,
-                                    double count) {
-  constexpr double budget = 1e11;      // For rows x landmarks^2: a few seconds.
+                                    Index points) {
   constexpr double width_share = 0.7;  // Of the rows' radius: a typical pair still responds.
   constexpr double prior_rows = 0.1;   // The identity counts for so many rows.
-  const auto affordable = Index(std::clamp(std::sqrt(budget / double(data.rows)), 500.0, 2000.0));
+  // A fit is cubic in the landmarks. Beyond a number that is always quick, they follow the rows.
+  constexpr Index pilot = 200, quick = 600, points_per_landmark = 5;
+  const Index affordable =
+      std::clamp(points / points_per_landmark, quick, most_automatic_landmarks);
+  const Index allowed =
+      options.landmarks == Landmarks::random ? points : most_cluster_means(points, data.rows);
   const double radius = std::sqrt(data.squared_length);
-  return {std::min(data.rows, options.n_landmarks.value_or(affordable)),
-          options.width.value_or(radius > 1e-140 ? width_share * radius : 1),
-          options.shrinkage.value_or(prior_rows / count)};
+  KernelFisherPlan plan;
+  plan.landmarks = std::min(points, options.n_landmarks.value_or(std::min(allowed, affordable)));
+  plan.pilot_landmarks = plan.landmarks;
+  while (plan.pilot_landmarks > std::max(pilot, 2 * options.n_components.value_or(0)))
+    plan.pilot_landmarks = (plan.pilot_landmarks + 1) / 2;
+  plan.most_searched_landmarks = std::max(pilot, plan.landmarks / 4 + 1);
+  plan.width = options.width.value_or(radius > 1e-140 ? width_share * radius : 1);
+  plan.shrinkage = options.shrinkage.value_or(prior_rows / double(points));
+  return plan;
+}
+
+Index kernel_fisher_rows(const KernelFisherOptions& options) {
+  constexpr Index usual = 20000, rows_per_landmark = 8;
+  return std::max(usual, rows_per_landmark * options.n_landmarks.value_or(0));
 }
 
 }  // namespace ncfast

@@ -80,13 +80,25 @@ struct FisherPlan {
 FisherPlan plan_fisher(const FisherOptions& options, View<const double> covariance,
                        double degrees_of_freedom);
 
+constexpr Index most_automatic_landmarks = 2000;
+
+/// Where the searches start, and what stands if there are too few rows to hold some out.
 struct KernelFisherPlan {
   Index landmarks = 0;  ///< At most.
   double width = 0, shrinkage = 0;
+  /// The pilot's landmarks, which try these multiples of `width`. They then double while the loss
+  /// falls by `least_gain`; with many, the width is no longer searched for.
+  Index pilot_landmarks = 0, most_searched_landmarks = 0;
+  std::vector<double> width_scan{3, 1, 0.35, 0.12};
+  double least_gain = 0.02;
+  double width_step = 1.6, width_range = 30, shrinkage_step = 8, least_shrinkage = 1e-9;
+  /// The walk starts from heavy shrinkage: fits that only memorise all have the same loss.
+  double first_shrinkage = 1e-2;
 };
 
-/// `count` is the amount of data, as in `Samples::count`.
+/// `points` is the number of distinct rows in a sample of at most `kernel_fisher_rows`.
 KernelFisherPlan plan_kernel_fisher(const KernelFisherOptions& options, const LayerSummary& data,
-                                    double count);
+                                    Index points);
+Index kernel_fisher_rows(const KernelFisherOptions& options);
 
 }  // namespace ncfast

@@ -1,49 +1,69 @@
 #include "models/rbf/calibration.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 #include "data/classes.hpp"
-#include "kernels/units.hpp"
 #include "linalg/eigen.hpp"
-#include "models/rbf/search.hpp"
-#include "models/rbf/state.hpp"
 
 namespace ncfast::rbf {
+namespace {
 
-double calibrate(const HeldOut& held_out) {
-  const Array<double>& observed = held_out.points.observed;
-  const Index rows = observed.rows(), outputs = observed.cols();
-  // As in Platt's scaling, a little doubt about the labels keeps the factor finite.
-  const double doubt = 1 / double(rows + 2);
-  PaddedMatrix<double> targets(rows, outputs), logits(rows, outputs);
-  std::vector<double> weights(rows), losses(rows);
-  for (Index i = 0; i < rows; ++i) {
-    weights[i] = held_out.points.observations[i].weight;
-    for (Index k = 0; k < outputs; ++k)
-      targets(i, k) =
-          observed(i, k) > 0 ? 1 - doubt : doubt / double(std::max<Index>(1, outputs - 1));
+class LogLossSystem final : public System {
+ public:
+  LogLossSystem(SystemPointer inner, std::shared_ptr<const Points> probes,
+                std::vector<double> class_weights)
+      : System(inner->basis(), inner->total_weight()),
+        inner_(std::move(inner)),
+        probes_(std::move(probes)),
+        class_weights_(std::move(class_weights)) {}
+
+  Solution solve(double alpha, bool scored) const override {
+    Solution solution = inner_->solve(alpha, false);
+    if (!scored || !solution.solved()) return solution;
+    const HeldOut held = inner_->held_out(alpha, *probes_);
+    solution.score = std::fmin(platt_scaling(class_scores(held), class_weights_).loss, unscored);
+    solution.mean_square = std::fmin(held.points.mean_square(held.errors), unscored);
+    return solution;
   }
-  const Criterion criterion{output_activation(true, outputs), Loss::log_loss};
-  const auto loss = [&](double factor) {
-    // A prediction far beyond the targets comes from a leverage near 1, and says no more than they.
-    for (Index i = 0; i < rows; ++i)
-      for (Index k = 0; k < outputs; ++k)
-        logits(i, k) = factor * std::clamp(observed(i, k) - held_out.errors(i, k), -3.0, 3.0);
-    kernels<UnitKernels<double>>().loss_and_deltas(criterion, logits.view(), targets.view(),
-                                                   weights.data(), losses.data());
-    return map(losses).sum();
-  };
-  return minimise_on_log_scale(loss, 2, 1.5, 0.01, 100);
+
+  HeldOut held_out(double alpha, const Points& sample) const override {
+    return inner_->held_out(alpha, sample);
+  }
+  SystemPointer without(const Fold& fold, const Points& held) const override {
+    return inner_->without(fold, held);
+  }
+
+ private:
+  SystemPointer inner_;
+  std::shared_ptr<const Points> probes_;
+  std::vector<double> class_weights_;
+};
+
+}  // namespace
+
+SystemPointer scored_by_log_loss(SystemPointer system, std::shared_ptr<const Points> probes,
+                                 std::vector<double> class_weights) {
+  return std::make_shared<const LogLossSystem>(std::move(system), std::move(probes),
+                                               std::move(class_weights));
+}
+
+HeldOutScores class_scores(const HeldOut& held_out) {
+  const Array<double>& observed = held_out.points.observed;
+  HeldOutScores found{observed, {}, {}, observed.rows()};
+  // A prediction far beyond the targets comes from a leverage near 1, and says no more than they.
+  map(found.scores) = (map(observed) - map(held_out.errors)).cwiseMax(-3.0).cwiseMin(3.0);
+  for (Index i = 0; i < observed.rows(); ++i) {
+    found.codes.push_back(best_class(&observed(i, 0), observed.cols()));
+    found.weights.push_back(held_out.points.observations[i].weight);
+  }
+  return found;
 }
 
 double mistakes(const HeldOut& held_out) {
-  const Array<double>& observed = held_out.points.observed;
-  const Array<double> predicted = observed.eigen() - held_out.errors.eigen();
+  const auto [scores, codes, weights, distinct] = class_scores(held_out);
   double weight = 0;
-  for (Index i = 0; i < observed.rows(); ++i)
-    if (best_class(&predicted(i, 0), observed.cols()) !=
-        best_class(&observed(i, 0), observed.cols()))
-      weight += held_out.points.observations[i].weight;
+  for (Index i = 0; i < scores.rows(); ++i)
+    if (best_class(&scores(i, 0), scores.cols()) != codes[i]) weight += weights[i];
   return weight;
 }
 

@@ -5,22 +5,20 @@
 
 #include "base/blocks.hpp"
 #include "linalg/eigen.hpp"
-#include "search/lloyd.hpp"
+#include "search/cluster_means.hpp"
 
 namespace ncfast::rbf {
 namespace {
 
-Placement by_kmeans(Index count, Index restarts, const Points& points,
-                    const std::vector<double>& input_widths, Random& random) {
-  const Dataset data{points.x, {}, Samples(points.size(), points.weight), {}, {}};
-  const Scaling metric(std::vector<double>(input_widths.size()), input_widths);
-  KMeansPlan plan;
-  plan.n_clusters = count;
-  plan.limits.max_iter = tuning::kmeans_passes;
-  plan.limits.n_init = restarts;
-  Array<double> centers = fit_kmeans<double>(data, metric, plan, random).centers;
-  metric.undo(centers.view(), centers.view());
-  return {std::move(centers), {}};
+std::vector<double> boosted_weights(const Sample& sample) {
+  std::vector<double> weights = sample.points.weight;
+  if (!sample.problem.classifies()) return weights;
+  const std::vector<int> codes = sample.points.codes();
+  std::vector<double> class_weights(sample.class_weights.size());
+  for (Index i = 0; i < length(codes); ++i) class_weights[codes[i]] += weights[i];
+  const std::vector<double> boosts = rare_class_boosts(class_weights);
+  for (Index i = 0; i < length(codes); ++i) weights[i] *= boosts[codes[i]];
+  return weights;
 }
 
 Placement by_em(Index count, Index restarts, const Points& points, Random& random) {
@@ -63,13 +61,20 @@ std::vector<double> spacings(const Array<double>& centers) {
 
 }  // namespace
 
-Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape,
+Placement place_centers(const Plan& plan, Index count, const Sample& sample, const Shape& shape,
                         Random random) {
+  const Points& points = sample.points;
+  if (plan.method == RbfCenters::em && count < points.size()) {
+    Placement placement = by_em(count, plan.restarts, points, random);
+    move_off_points(placement.centers, points.x, shape.of_input);
+    return placement;
+  }
+  if (plan.method == RbfCenters::kmeans || plan.method == RbfCenters::em)
+    return {cluster_means(points.x, boosted_weights(sample), shape.of_input, count, plan.restarts,
+                          random),
+            {}};
   if (count >= points.size()) return {points.x, {}};
-  if (plan.method == RbfCenters::kmeans)
-    return by_kmeans(count, plan.restarts, points, shape.of_input, random);
-  if (plan.method == RbfCenters::em) return by_em(count, plan.restarts, points, random);
-  return {points.thinned(count, random).x, {}};
+  return {points.subset(draw_places(points.size(), count, random)).x, {}};
 }
 
 Placement scaled_centers(const Array<double>& given, const Scaling& input) {

@@ -1,8 +1,8 @@
-// Placing centres without looking at the targets.
+// Placing centres where the rows are.
 #pragma once
 
 #include "models/rbf/plan.hpp"
-#include "models/rbf/points.hpp"
+#include "models/rbf/sample.hpp"
 
 namespace ncfast::rbf {
 
@@ -13,7 +13,7 @@ struct Placement {
 
 /// Up to `count` centres. For `ols` they are the candidates. Distances are measured in
 /// the widths of the inputs, so that no centre is spent on one that does not matter.
-Placement place_centers(const Plan& plan, Index count, const Points& points, const Shape& shape,
+Placement place_centers(const Plan& plan, Index count, const Sample& sample, const Shape& shape,
                         Random random);
 
 /// The user's centres, in scaled units.

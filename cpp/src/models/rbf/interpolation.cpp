@@ -186,6 +186,12 @@ class Interpolation final : public System {
     return {sites_->points, Factored(*sites_, basis(), alpha, thread_scratch()).held_out_errors()};
   }
 
+  SystemPointer without(const Fold& fold, const Points&) const override {
+    const Points points = sites_->points.subset(fold.training);
+    return interpolation(std::make_shared<const Sites>(points, basis().tail(), 1),
+                         basis().subset(fold.training));
+  }
+
  private:
   std::shared_ptr<const Sites> sites_;
 };

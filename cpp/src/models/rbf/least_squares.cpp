@@ -153,13 +153,14 @@ NormalEquations::NormalEquations(Basis basis, NormalSums sums, Extent extent, Rb
       floor_(sums_.size),
       extent_(std::move(extent)),
       penalty_(penalty) {
-  map(floor_) = 1e-13 * map(sums_.gram()).diagonal().array() + 1e-24 * total_weight();
+  map(floor_) = extent_.floor * map(sums_.gram()).diagonal().array() + 1e-24 * total_weight();
   if (penalty != RbfPenalty::kernel) return;
   const Basis& units = this->basis();
-  norm_ = PaddedMatrix<double>(units.units(), units.units());
+  const auto norm = std::make_shared<PaddedMatrix<double>>(units.units(), units.units());
+  norm_ = norm;
   for_blocks(units.units(), units.work_per_row(), [&](Range rows, Workspace& scratch) {
     units.activations(units.centers().view().slice(rows), {0, units.units()},
-                      norm_.view().slice(rows), scratch);
+                      norm->view().slice(rows), scratch);
   });
 }
 
@@ -179,7 +180,7 @@ std::optional<double> NormalEquations::solve_into(double alpha, View<double> u,
       upper = map(sums_.gram()).row(i).tail(size - i);
       upper[0] += floor_[i];
       if (i < units && by_kernel)
-        upper.head(units - i) += alpha * map(norm_).row(i).tail(units - i);
+        upper.head(units - i) += alpha * map(*norm_).row(i).tail(units - i);
       if (i < units && !by_kernel) upper[0] += alpha;
     }
   });
@@ -194,7 +195,7 @@ std::optional<double> NormalEquations::solve_into(double alpha, View<double> u,
   const View<double> weights = coef.slice({0, units});
   const View<double> pulled =
       by_kernel ? thread_scratch().matrix<double>(units, coef.cols) : weights;
-  if (by_kernel) run_blocked(Product<double>(norm_.view(), weights, pulled));
+  if (by_kernel) run_blocked(Product<double>(norm_->view(), weights, pulled));
   const double penalty = alpha * map(weights).cwiseProduct(map(pulled)).sum();
   return std::max(penalised_error - penalty, 1e-14 * sums_.target_squares());
 }
@@ -223,7 +224,7 @@ double NormalEquations::freedom(double alpha, View<double> u) const {
   const auto inverse = map(u);
   const auto of_units = inverse.topLeftCorner(basis().units(), basis().units());
   const double penalty =
-      penalty_ == RbfPenalty::weights ? of_units.trace() : of_units.cwiseProduct(map(norm_)).sum();
+      penalty_ == RbfPenalty::weights ? of_units.trace() : of_units.cwiseProduct(map(*norm_)).sum();
   return double(u.rows) - inverse.diagonal().dot(map(floor_)) - alpha * penalty;
 }
 
@@ -264,6 +265,20 @@ HeldOut NormalEquations::held_out(double alpha, const Points& sample) const {
   solve_into(alpha, u.view(), coef.view());
   const auto [residuals, slack] = leverage(u.view(), coef.view(), sample);
   return {sample, sample.held_out_errors(residuals.view(), slack)};
+}
+
+SystemPointer NormalEquations::without(const Fold& fold, const Points& held_out) const {
+  const Range rows = fold.held_out;
+  const auto first = held_out.weight.begin() + rows.first;
+  const Samples samples(rows.count, std::vector<double>(first, first + rows.count));
+  const Problem held{
+      {held_out.x.view().slice(rows), held_out.y.view().slice(rows), samples, {}, {}},
+      Scaling(basis().features()),
+      Scaling(sums_.outputs)};
+  const auto rest = std::make_shared<NormalEquations>(*this);
+  const NormalSums part = normal_sums(held, basis());
+  map(rest->sums_.flat) -= map(part.flat);
+  return rest;
 }
 
 SystemPointer NormalEquations::select(const Goal& goal) const {

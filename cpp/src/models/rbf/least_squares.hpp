@@ -35,6 +35,7 @@ class NormalEquations final : public System {
     double total_weight;
     double observations;
     std::shared_ptr<const Points> probes;  ///< If any, they are also left out one by one.
+    double floor;                          ///< The least ridge, as a share of the diagonal.
     double spent = 0;  ///< Degrees of freedom that the choice of the basis has used.
   };
 
@@ -42,6 +43,7 @@ class NormalEquations final : public System {
 
   Solution solve(double alpha, bool scored) const override;
   HeldOut held_out(double alpha, const Points& sample) const override;
+  SystemPointer without(const Fold& fold, const Points& held_out) const override;
 
   struct Goal {
     Index most_units;
@@ -76,7 +78,8 @@ class NormalEquations final : public System {
   std::vector<double> floor_;  ///< The least ridge of each column: less is rounding error.
   Extent extent_;
   RbfPenalty penalty_;
-  PaddedMatrix<double> norm_;  ///< The matrix of the kernel penalty; empty under the other.
+  /// The matrix of the kernel penalty; null under the other.
+  std::shared_ptr<const PaddedMatrix<double>> norm_;
 };
 
 }  // namespace ncfast::rbf

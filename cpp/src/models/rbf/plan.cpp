@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "nn/radial_basis.hpp"
+#include "search/cluster_means.hpp"
 
 namespace ncfast::rbf {
 namespace {
@@ -45,33 +46,31 @@ void plan_widths(const RbfOptions& options, Index features, Plan& plan) {
     (plan.per_center() ? plan.center_widths : plan.shape.of_input) = *options.width;
 }
 
-// A unit on every point is the most accurate network, where it is affordable and definite.
 void plan_method(const RbfOptions& options, const DataSummary& data, Plan& plan) {
   require(!has_centers(options) || options.given_centers.cols() == data.features, "centers has ",
           options.given_centers.cols(), " columns, but X has ", data.features, " features");
   require(!options.error_goal || options.centers == RbfCenters::ols,
           "error_goal needs centers='ols'");
-  const bool definite = plan.choices.degree >= least_degree(options.kernel);
-  const bool suits_all = !options.n_centers && !options.fine_tune && !plan.per_center() &&
-                         definite && data.whole && data.points <= most_automatic_units;
-  if (!has_centers(options))
-    plan.method = options.centers.value_or(suits_all ? RbfCenters::all : RbfCenters::kmeans);
+  const bool definite = plan.choices.degree >= least_degree(plan.choices.kernel);
+  if (!has_centers(options)) plan.method = options.centers.value_or(RbfCenters::kmeans);
+  if (!has_centers(options) && plan.method == RbfCenters::kmeans) plan.floor = steady_floor;
 
-  const bool has_norm =
-      !plan.per_center() && (plan.method == RbfCenters::all || least_degree(options.kernel) < 0);
+  const bool has_norm = !plan.per_center() &&
+                        (plan.method == RbfCenters::all || least_degree(plan.choices.kernel) < 0);
   plan.choices.penalty = options.penalty.value_or(
       has_norm && !options.fine_tune ? RbfPenalty::kernel : RbfPenalty::weights);
   require(has_norm || plan.choices.penalty == RbfPenalty::weights,
           "penalty='kernel' needs the same widths for all centres and, unless centers='all', a "
           "Gaussian or inverse multiquadric kernel");
   require(!plan.interpolates() || definite,
-          "interpolation with this kernel needs degree >= ", least_degree(options.kernel), "; got ",
-          plan.choices.degree);
+          "interpolation with this kernel needs degree >= ", least_degree(plan.choices.kernel),
+          "; got ", plan.choices.degree);
 }
 
 Index most_units(const RbfOptions& options, const DataSummary& data) {
   if (!options.fine_tune)
-    return std::max<Index>(1, std::min({data.observations / 2, data.points, most_automatic_units}));
+    return std::min(most_cluster_means(data.points, data.rows),
+                    std::clamp(data.points / points_per_unit, quick_units, most_automatic_units));
   const Index each = observations_per_tuned_value * (data.features + data.outputs);
   return std::clamp<Index>(data.observations / each, 2, most_tuned_units);
 }
@@ -80,14 +79,25 @@ void plan_units(const RbfOptions& options, const DataSummary& data, Plan& plan) 
   plan.units = plan.method == RbfCenters::all ? data.points : centers_given(options);
   if (!plan.units && !plan.center_widths.empty()) plan.units = length(plan.center_widths);
   if (!options.width)
-    plan.pilot_points = plan.units && !plan.interpolates()
-                            ? std::clamp(pilot_points_per_center * *plan.units, least_pilot_points,
-                                         most_pilot_points)
-                            : most_pilot_points;
+    plan.pilot_points = plan.interpolates() ? most_pilot_points
+                                            : std::clamp(data.points / points_per_pilot_point,
+                                                         usual_pilot_points, most_pilot_points);
+  if (plan.units && !plan.interpolates())
+    plan.pilot_points = std::min(
+        plan.pilot_points, std::max(least_pilot_points, pilot_points_per_center * *plan.units));
 
+  // Under the kernel penalty more centres do no harm, so growth only saves time.
   plan.first_units = plan.most_units = most_units(options, data);
-  const Index first = std::clamp(plan.most_units / growth_range, least_first_units, few_units);
+  const Index first =
+      plan.choices.penalty == RbfPenalty::kernel
+          ? few_units
+          : std::clamp(plan.most_units / growth_range, least_first_units, few_units);
   while (plan.first_units > first) plan.first_units = (plan.first_units + 1) / 2;
+  const double points = double(data.points);
+  const double work = std::clamp(solve_work_per_pair * points * points, cheap_solve, costly_solve);
+  for (Index& units = plan.most_searched_units;
+       (points + 4.0 * double(units)) * double(units * units) < work;)
+    ++units;
 
   if (!plan.selects()) return;
   plan.error_goal = options.error_goal;
@@ -98,6 +108,16 @@ void plan_units(const RbfOptions& options, const DataSummary& data, Plan& plan) 
 }
 
 }  // namespace
+
+bool leaves_choices(const RbfOptions& options) {
+  const bool counted =
+      centers_given(options) || options.centers == RbfCenters::all || options.error_goal;
+  return !counted || !options.width || !(options.alpha || options.evidence);
+}
+
+bool is_exact(const RbfOptions& options) {
+  return options.centers == RbfCenters::all && !has_centers(options) && options.alpha == 0.0;
+}
 
 Index sample_rows(const RbfOptions& options, const DataSummary& data) {
   if (has_centers(options) && options.width && options.alpha && !data.classifies) return 0;
@@ -115,8 +135,9 @@ Plan plan(const RbfOptions& options, const DataSummary& data) {
   Plan plan;
   plan.restarts = options.n_init.value_or(1);
   plan.alpha = options.alpha;
-  plan.choices.kernel = options.kernel;
-  plan.choices.degree = options.degree.value_or(std::max<Index>(0, least_degree(options.kernel)));
+  plan.choices.kernel = options.kernel.value_or(RbfKernel::gaussian);
+  plan.choices.degree =
+      options.degree.value_or(std::max<Index>(0, least_degree(plan.choices.kernel)));
   const double terms = Tail::count(data.features, plan.choices.degree);
   require(terms <= most_monomials, "degree=", plan.choices.degree, " gives ", terms,
           " monomials of ", data.features, " features; the most is ", Index(most_monomials));
@@ -124,11 +145,14 @@ Plan plan(const RbfOptions& options, const DataSummary& data) {
   plan_widths(options, data.features, plan);
   plan_method(options, data, plan);
   plan_units(options, data, plan);
+  plan.feature_of = data.feature_of;
+  const Index features = data.feature_of.back() + 1;
   const bool enough =
-      std::min(plan.pilot_points, data.points) >= points_per_input_width * data.features;
-  plan.tries_input_widths =
-      data.features > 1 && (plan.choices.width_mode == RbfWidths::per_input ||
-                            (!options.width_mode && !plan.per_center() && enough));
+      std::min(plan.pilot_points, data.telling_points) >= points_per_input_width * features;
+  plan.tries_input_widths = features > 1 && (plan.choices.width_mode == RbfWidths::per_input ||
+                                             (!options.width_mode && !plan.per_center() && enough));
+  plan.tries_multiquadrics = !options.kernel && !options.width && is_exact(options) &&
+                             plan.interpolates() && plan.choices.degree >= 0;
   return plan;
 }
 

@@ -69,10 +69,8 @@ Points Points::collect(const Problem& problem) {
   return points;
 }
 
-Points Points::thinned(Index most, Random& random) const {
-  if (size() <= most) return *this;
+Points Points::subset(const std::vector<Index>& kept) const {
   Points part;
-  const std::vector<Index> kept = draw_places(size(), most, random);
   std::vector<Index> place(size(), -1), targets;
   for (Index i = 0; i < length(kept); ++i) place[kept[i]] = i;
   for (Index o = 0; o < length(observations); ++o) {
@@ -96,6 +94,12 @@ void Points::average() {
     for (Index k = 0; k < y.cols(); ++k)
       y(point, k) += amount / weight[point] * (observed(o, k) - y(point, k));
   }
+}
+
+std::vector<int> Points::codes() const {
+  std::vector<int> found;
+  for (Index i = 0; i < size(); ++i) found.push_back(best_class(&y(i, 0), y.cols()));
+  return found;
 }
 
 double Points::radius() const {

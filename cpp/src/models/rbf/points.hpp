@@ -38,10 +38,12 @@ struct Points {
   double total_weight = 0;
 
   static Points collect(const Problem& problem);
-  /// Up to `most` of the points, drawn at random.
-  Points thinned(Index most, Random& random) const;
+  /// The points at these places, in that order.
+  Points subset(const std::vector<Index>& kept) const;
 
   Index size() const { return x.rows(); }
+  /// For a classifier: the commonest class at each point.
+  std::vector<int> codes() const;
   /// The root mean square distance from the origin; 1 if that is zero.
   double radius() const;
   /// The weighted squared distance of the observations from the means at their points.

@@ -7,10 +7,16 @@
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/encoded.hpp"
+#include "data/encoder_plan.hpp"
+#include "data/encoding_names.hpp"
 #include "data/moments.hpp"
 #include "data/remote.hpp"
+#include "data/wild_targets.hpp"
 #include "io/word_or_array.hpp"
 #include "models/common/answers.hpp"
+#include "models/common/inputs.hpp"
+#include "models/common/self_tuning.hpp"
+#include "models/rbf/plan.hpp"
 #include "models/rbf/state.hpp"
 #include "train/names.hpp"
 #include "train/output_slopes.hpp"
@@ -37,7 +43,7 @@ Scaling target_scaling(const RbfOptions& options, const Dataset& data) {
 }
 
 bool same_functions(const RbfOptions& options, const RbfChoices& fitted) {
-  return options.kernel == fitted.kernel &&
+  return options.kernel.value_or(fitted.kernel) == fitted.kernel &&
          options.degree.value_or(fitted.degree) == fitted.degree &&
          options.width_mode.value_or(fitted.width_mode) == fitted.width_mode;
 }
@@ -71,6 +77,28 @@ RbfState train_rbf(const RbfOptions& options, const Dataset& data, const RbfStat
   return state;
 }
 
+Dataset without_wild_targets(Dataset data) {
+  const std::vector<Index> wild =
+      data.samples.remote() ? std::vector<Index>() : lone_wild_targets(data);
+  if (wild.empty()) return data;
+  RowIds kept;
+  for (Index i = 0; i < data.samples.size(); ++i)
+    if (std::count(wild.begin(), wild.end(), i) == 0) kept.push_back(RowId(data.samples.rows()[i]));
+  data.samples = data.samples.subset(std::move(kept));
+  return data;
+}
+
+// The inputs of a feature share a width, and all the rows may give it more than a sample did.
+std::vector<double> carried_widths(const std::vector<double>& widths, const Encoder& from,
+                                   const Encoder& to) {
+  const double widest = *std::max_element(widths.begin(), widths.end());
+  std::vector<double> carried;
+  for (Index j = 0; j < to.n_features(); ++j)
+    carried.insert(carried.end(), to.columns()[j].width(),
+                   from.columns()[j].width() > 0 ? widths[from.start(j)] : widest);
+  return carried;
+}
+
 std::vector<double> read_widths(const Record& record, const char* name, Index size) {
   const std::vector<double> widths = record.vector<double>(name, size);
   for (const double width : widths) require(width > 1e-150, "'", name, "' must be positive");
@@ -82,15 +110,15 @@ std::vector<double> read_widths(const Record& record, const char* name, Index si
 void RbfOptions::describe(Fields& fields) {
   GradientOptions::describe(fields);
   fields.automatic("n_centers", n_centers, size_bounds);
-  describe_word_or_array(fields, "centers", centers, Names{"kmeans", "random", "ols", "em", "all"},
-                         given_centers);
+  describe_word_or_array(fields, "centers", centers, rbf_center_names, given_centers);
   fields.automatic("width", width, at_least(1e-100).at_most(1e100));
   fields.automatic("width_mode", width_mode, rbf_width_names);
-  fields.plain("kernel", kernel, rbf_kernel_names);
+  fields.automatic("kernel", kernel, rbf_kernel_names);
   fields.automatic("degree", degree, at_least(-1).at_most(highest_degree));
   fields.automatic("penalty", penalty, rbf_penalty_names);
   fields.optional("error_goal", error_goal, at_least(0).at_most(1));
   fields.plain("fine_tune", fine_tune);
+  fields.automatic("ignore_wild_targets", ignore_wild_targets);
 }
 
 template <class Base>
@@ -216,8 +244,50 @@ bool Rbf<Base>::warm_starts() {
 template <class Base>
 void Rbf<Base>::train(const Dataset& data, Start start) {
   const RbfState* previous = start == Start::warm ? state_.get() : nullptr;
-  state_ =
-      std::make_shared<const RbfState>(train_rbf(network_options(), data, previous, this->report_));
+  const RbfOptions& options = network_options();
+  const bool ignores_wild = options.ignore_wild_targets.value_or(!options.alpha);
+  RbfState trained =
+      train_rbf(options, ignores_wild ? without_wild_targets(data) : data, previous, this->report_);
+  if (!classifies<Base>) trained.settled.set_flag("ignore_wild_targets", ignores_wild);
+  // Naming a width would otherwise change what "auto" means.
+  if (!input_policy().prefers_linear)
+    trained.settled.set_text("encoding", name_of(data.inputs->encoder->encoding(), encoding_names));
+  state_ = std::make_shared<const RbfState>(std::move(trained));
+}
+
+// Arrays of centres or widths are meant for the columns and rows of the whole table, and an exact
+// fit to some of the rows tells little about one to all. With very many units a trial takes too
+// long.
+template <class Base>
+bool Rbf<Base>::plan_trials(const Dataset& data, TrialPlan&) const {
+  const RbfOptions& options = network_options();
+  const bool has_arrays =
+      !options.given_centers.empty() || (options.width && options.width->size() != 1);
+  const bool on_rows = options.centers == RbfCenters::all;
+  const Index units = on_rows ? data.samples.size() : options.n_centers.value_or(0);
+  if (units > rbf::tuning::most_automatic_units) return false;
+  if ((options.fine_tune || on_rows) && data.samples.remote()) return false;
+  return rbf::leaves_choices(options) && !has_arrays && !rbf::is_exact(options);
+}
+
+template <class Base>
+Settlement<typename Base::Scalar> Rbf<Base>::search(Trials<T>& trials) const {
+  Settlement<T> found = assess_own_choices<T>(*this, trials);
+  const Dataset &all = trials.all(), &sample = trials.sample();
+  const bool sampled =
+      !all.inputs && (all.samples.remote() || sample.samples.size() < all.samples.size());
+  if (!sampled || !found.options.has("width")) return found;
+  const std::vector<double> widths = found.options.template vector<double>("width");
+  if (widths.size() == 1) return found;
+  const Survey whole = plan_encoder(all, this->input_options(), input_policy(), false);
+  found.options.set_vector("width",
+                           carried_widths(widths, *sample.inputs->encoder, *whole.encoder));
+  return found;
+}
+
+template <class Base>
+Record Rbf<Base>::settled_options() const {
+  return this->assessment() ? Base::settled_options() : state().settled;
 }
 
 template <class Base>
@@ -232,6 +302,7 @@ void Rbf<Base>::write_state(Record& record) const {
   write_choices(network.choices, record);
   record.set_number("logit_scale", network.logit_scale);
   record.set_vector("split_seed", std::vector<std::uint64_t>{network.split_seed});
+  record.set_child("settled", network.settled);
 }
 
 template <class Base>
@@ -265,7 +336,8 @@ void Rbf<Base>::read_state(const Record& record) {
                Scaling::read(record, "target", outputs),
                choices,
                logit_scale,
-               record.vector<std::uint64_t>("split_seed", 1)[0]});
+               record.vector<std::uint64_t>("split_seed", 1)[0],
+               record.has("settled") ? record.child("settled") : Record()});
 }
 
 void write_choices(const RbfChoices& choices, Record& record) {

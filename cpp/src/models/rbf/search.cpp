@@ -5,35 +5,12 @@
 
 #include "base/errors.hpp"
 #include "models/rbf/plan.hpp"
+#include "train/log_search.hpp"
 #include "train/rprop.hpp"
 
 namespace ncfast::rbf {
 
 using namespace tuning;
-
-double minimise_on_log_scale(const std::function<double(double)>& score, double start, double step,
-                             double low, double high) {
-  const auto at = [&](double x) { return x < low || x > high ? HUGE_VAL : score(x); };
-  double x = std::clamp(start, low, high), here = at(x);
-  double ahead = at(x / step), behind;
-  if (ahead < here * (1 - least_gain)) {
-    step = 1 / step;
-    behind = HUGE_VAL;
-  } else {
-    behind = std::exchange(ahead, at(x * step));
-  }
-  while (ahead < here * (1 - least_gain)) {
-    x *= step;
-    behind = std::exchange(here, ahead);
-    ahead = at(x * step);
-  }
-  const double bend = ahead - 2 * here + behind;
-  if (!(std::isfinite(bend) && here < ahead && here < behind)) return x;
-  const double shift = (behind - ahead) / (2 * bend);
-  if (bend * shift * shift / 2 < least_gain * here) return x;
-  const double vertex = x * std::pow(step, shift);
-  return at(vertex) < here ? vertex : x;
-}
 
 Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored) {
   if (ridge.fixed) return {system, system->solve(*ridge.fixed, scored)};
@@ -107,17 +84,21 @@ Candidate solved(Candidate fit, double alpha) {
 
 // By Rprop on the logarithms: it needs no line search, and the signs of a gradient survive the
 // rounding errors of a nearly singular kernel matrix.
-std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha) {
+std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha,
+                                          const std::vector<Index>& feature_of) {
   alpha = std::max(alpha, 1e3 * least_ridge * sites.points.total_weight);
-  const Index d = basis.features();
+  const Index d = feature_of.back() + 1;
   const double reach = std::log(input_width_range), start_alpha = alpha;
   const double lowest = std::log(100 * least_ridge * sites.points.total_weight / start_alpha);
   const Widths start = basis.widths();
   Eigen::ArrayXd logs = Eigen::ArrayXd::Zero(d + 1);
   Rprop rule(d + 1, first_log_step, step_growth);
   for (int iteration = 0; iteration < evidence_steps; ++iteration) {
-    const std::vector<double> gradient = evidence_gradient(sites, basis, alpha);
-    if (gradient.empty()) break;
+    const std::vector<double> by_input = evidence_gradient(sites, basis, alpha);
+    if (by_input.empty()) break;
+    std::vector<double> gradient(d);
+    for (Index k = 0; k < basis.features(); ++k) gradient[feature_of[k]] += by_input[k];
+    gradient.push_back(by_input.back());
     const Eigen::ArrayXd before = logs;
     logs += rule.step(map(gradient)).array();
     logs.head(d) = logs.head(d).max(-reach).min(reach);
@@ -127,7 +108,8 @@ std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, doubl
                                      .select(map(gradient).array().abs() * rule.steps, 0)
                                      .sum();
     Widths widths = start;
-    for (Index k = 0; k < d; ++k) widths.of_input[k] *= std::exp(logs[k]);
+    for (Index k = 0; k < basis.features(); ++k)
+      widths.of_input[k] *= std::exp(logs[feature_of[k]]);
     basis = Basis(basis.kernel(), basis.centers(), std::move(widths), basis.tail());
     alpha = start_alpha * std::exp(logs[d]);
     if (expected_gain < 1) break;

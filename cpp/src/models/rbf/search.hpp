@@ -26,11 +26,6 @@ struct Ridge {
 /// The system for a factor on the widths.
 using Widening = std::function<SystemPointer(double)>;
 
-/// Calls `score` downhill from `start`, in steps of the factor `step` and within [low, high], and
-/// last at the vertex of a parabola in log x. Returns the best x.
-double minimise_on_log_scale(const std::function<double(double)>& score, double start, double step,
-                             double low, double high);
-
 /// With a fixed ridge the system may be singular, and there is a score only if `scored`.
 Candidate fit_ridge(SystemPointer system, Ridge ridge, bool scored = true);
 
@@ -43,7 +38,8 @@ Candidate find_width(const Widening& widening, Auto<double> alpha, const Points&
 /// Raises the ridge of a singular fit until it solves.
 Candidate solved(Candidate fit, double alpha);
 
-/// Moves the width of each input, and `alpha`, to a maximum of the marginal likelihood.
-std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha);
+/// Moves the width of each feature, and `alpha`, to a maximum of the marginal likelihood.
+std::pair<Basis, double> fit_input_widths(const Sites& sites, Basis basis, double alpha,
+                                          const std::vector<Index>& feature_of);
 
 }  // namespace ncfast::rbf

@@ -11,6 +11,7 @@ namespace ncfast {
 
 inline const Names rbf_kernel_names{"gaussian", "multiquadric", "inverse_multiquadric",
                                     "thin_plate"};
+inline const Names rbf_center_names{"kmeans", "random", "ols", "em", "all"};
 inline const Names rbf_width_names{"shared", "per_center", "per_input"};
 inline const Names rbf_penalty_names{"kernel", "weights"};
 
@@ -21,6 +22,7 @@ struct RbfState {
   RbfChoices choices;
   double logit_scale = 1;        ///< The factor by which a classifier's weights were calibrated.
   std::uint64_t split_seed = 0;  ///< So that a warm start holds out the same rows.
+  Record settled = {};           ///< The options that were left open, before any fine-tuning.
 };
 
 /// Under the names that files and Python know them by.
