@@ -75,6 +75,6 @@ def _frequencies(
     given = as_weights(sample_weight, len(codes))
     weights = np.ones(len(codes)) if given is None else given
     order = np.argsort(claimed)
-    groups = np.array_split(order[weights[order] > 0], min(bins, np.count_nonzero(weights)))
+    groups = np.array_split(order[weights[order] > 0], min(bins, int(np.count_nonzero(weights))))
     means = [np.average([claimed[it], happened[it]], axis=1, weights=weights[it]) for it in groups]
     return np.array(means)[:, 0], np.array(means)[:, 1]
