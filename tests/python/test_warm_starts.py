@@ -46,7 +46,7 @@ def test_a_full_batch_solver_goes_on_exactly(solver, dtype):
         (network("lm", alpha="evidence", tol=1e-3), Y),
         (network("adam", tol=1e-2, learning_rate_init=0.03), Y),
         (network("sgd", tol=1e-1, learning_rate="adaptive", n_iter_no_change=3), Y),
-        (ncfast.MixtureOfExpertsRegressor(2, tol=1e-2), Y),
+        (ncfast.MixtureOfExpertsRegressor(2, alpha=0.01, noise_prior=0.1, tol=1e-2), Y),
         (ncfast.LVQClassifier(solver="lbfgs", tol=1e-1), LABELS),
         (ncfast.LVQClassifier("lvq1", learning_rate="constant", tol=1e-2), LABELS),
         (ncfast.Perceptron(tol=1e-2), LABELS),

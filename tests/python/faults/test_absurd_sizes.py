@@ -70,7 +70,7 @@ def test_absurd_shapes_in_a_file_are_refused(kind, tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format_version":2', '"format_version":3', "upgrade"), ("KMeans", "Oracle", "Oracle")],
+    [('"format_version":1', '"format_version":9', "upgrade"), ("KMeans", "Oracle", "Oracle")],
 )
 def test_a_file_from_the_future_is_named(old, new, message, tmp_path):
     def change(header):

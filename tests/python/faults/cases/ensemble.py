@@ -25,15 +25,17 @@ def _ensemble(make, member, **settings):
 
 
 def _experts(make, variant, restart_losses=None, **quick):
+    # Only a whole fit makes trials, so a resumed one equals it when they have nothing to choose.
+    named = {"alpha": 0.1} | ({"noise_prior": 0.1} if variant else {})
     return Case(
         make,
         quick={"n_experts": 2, "n_init": 1, "max_iter": 20} | quick,
         variant=variant,
         threaded={"max_iter": 2},
         randomized=True,
-        resumable=({"tol": 0, "learning_rate": "constant"},),
+        resumable=({"tol": 0, "learning_rate": "constant"} | named,),
         restart_losses=restart_losses,
-        restarts={"alpha": 0.0},
+        restarts=named | {"alpha": 0.0},
         reckless=({"learning_rate_init": 1000},) if variant == "adam" else (),
         slow={"n_experts": 8, "expert_hidden_sizes": (30,), "max_iter": 1000, "tol": 0},
     )
