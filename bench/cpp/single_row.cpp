@@ -3,31 +3,16 @@
 #include <floatfann.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <ncfast/mlp.hpp>
 #include <random>
 
+#include "timing.hpp"
+
 namespace {
 
 using ncfast::Index;
-constexpr Index n_rows = 256;
-
-template <class Predict>
-double nanoseconds(Predict predict) {
-  constexpr int calls = 50000;
-  std::vector<double> times;
-  volatile float sink = 0;
-  for (int run = 0; run < 9; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) sink = sink + predict(call % n_rows);
-    times.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(times.begin(), times.end());
-  return times[4] / calls * 1e9;
-}
 
 void compare(std::vector<unsigned> sizes) {
   ncfast::RowMajorMatrix<float> x = Eigen::MatrixXf::Random(n_rows, sizes.front());

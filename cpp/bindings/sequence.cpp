@@ -22,7 +22,11 @@ void bind(py::module_& module) {
              const Array<T>& answer = stream.step(x);
              return py::array_t<T>(answer.size(), answer.data());
            })
-      .def("reset", &Stream<T>::reset);
+      .def("run", &Stream<T>::run)
+      .def("reset", &Stream<T>::reset)
+      .def("state", &Stream<T>::state)
+      .def("snapshot", [](const Stream<T>& stream) { return py::bytes(stream.snapshot()); })
+      .def("restore", &Stream<T>::restore);
 
   using M = SequenceModel<T>;
   py::class_<M, Model>(module, class_name<T>("SequenceModel").c_str())
@@ -34,6 +38,7 @@ void bind(py::module_& module) {
            })
       .def("choices", [](const M& m) { return choices_record(m.choices()); })
       .def("answer", &M::answer, ReleaseGil())
+      .def("hidden_states", &M::hidden_states, ReleaseGil())
       .def("stream", &M::stream)
       .def("gradient_norms", &M::gradient_norms, ReleaseGil())
       .def("weights", &M::weights)
@@ -68,10 +73,11 @@ void bind(py::module_& module) {
 
 const Family family([](py::module_& module) {
   py::class_<Sequences>(module, "Sequences")
-      .def(py::init([](const Table& steps, const Array<Index>& lengths) {
-             return Sequences(steps, std::vector<Index>(lengths.begin(), lengths.end()));
+      .def(py::init([](const Table& steps, const Array<Index>& lengths, const Table& states) {
+             return Sequences(steps, std::vector<Index>(lengths.begin(), lengths.end()))
+                 .starting_from(states);
            }),
-           py::keep_alive<1, 2>());
+           py::keep_alive<1, 2>(), py::keep_alive<1, 4>());
   bind<float>(module);
   bind<double>(module);
 });

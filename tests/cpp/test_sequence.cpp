@@ -68,6 +68,38 @@ TYPED_TEST(SequenceRegressors, LearnSaveLoadAndStreamWithoutAllocating) {
   EXPECT_EQ(equal, predicted.rows());
 }
 
+// Small cells take a path of their own.
+TEST(Streams, EqualPredictionsAtAnySizeAndBranchWhenCopied) {
+  const Echoes data;
+  for (const Cell cell : {Cell::elman, Cell::gru, Cell::lstm})
+    for (const Index units : {3, 16, 21, 50, 70})
+      for (const Table& y : {Table(data.targets), Table(data.steps)}) {
+        auto model = quick<RnnRegressor<float>>();
+        model.options.max_iter = 1;
+        model.options.cell = cell;
+        model.options.hidden_size = units;
+        model.options.n_layers = 2;
+        model.fit(data.x(), y);
+        const Matrix<float> predicted = model.predict(data.x());
+        Stream<float> stream = model.stream();
+        EXPECT_EQ(stream.run(data.steps.eigen().topRows(6)).eigen(), predicted.topRows(6));
+        Stream<float> branch = stream;
+        stream.step(data.steps.eigen().row(50));
+        EXPECT_EQ(branch.step(data.steps.eigen().row(6))[0], predicted(6, 0)) << units;
+      }
+}
+
+TEST(SequenceModels, SolveForTheirReadOut) {
+  const Echoes data;
+  RnnRegressor<double> model;
+  model.options.solver = Solver::ridge;
+  model.options.hidden_size = 30;
+  model.options.random_state = 0;
+  model.fit(data.x(), data.targets);
+  EXPECT_GT(model.score(data.x(), data.targets), 0.9);
+  EXPECT_EQ(model.hidden_states(data.x()).cols(), 30);
+}
+
 TEST(SequenceClassifiers, ReturnTheirOwnLabels) {
   const Echoes data;
   std::vector<int> labels;

@@ -127,6 +127,10 @@ TABLE_MODELS = [
     experts("MixtureOfExpertsRegressor", 2, expert_hidden_sizes=(4,)),
 ]
 SEQUENCE_MODELS = [
+    case("RNNClassifier", 3, solver="ridge", hidden_size=4, n_layers=3, alpha=30),
+    case("RNNRegressor", 1, cell="lstm", hidden_size=3, pooling=["mean", "max"]),
+    case("TDNNClassifier", 2, solver="ridge", hidden_layer_sizes=(5, 6), delays=2, alpha=1),
+    case("TDNNRegressor", 1, hidden_layer_sizes=(4, 3), dilations=(2, 3), pooling="max"),
     case("RNNClassifier", 3, cell="lstm", hidden_size=6, n_layers=2),
     case("RNNClassifier", 2, cell="elman", hidden_size=5),
     case("RNNRegressor", 1, cell="gru", hidden_size=6, n_layers=2),

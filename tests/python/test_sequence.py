@@ -1,7 +1,10 @@
 """What recurrent and time-delay networks learn, and sequences as people hold them."""
 
+import copy
+import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from ncfast import RNNClassifier, RNNRegressor, TDNNClassifier, TDNNRegressor
@@ -56,6 +60,11 @@ def test_every_solver_learns(kind, solver):
         ({"alpha": "evidence"}, "Jacobian"),
         ({"cell": "rnn"}, "cell"),
         ({"targets": "each"}, "targets"),
+        ({"pooling": "median"}, "pooling"),
+        ({"pooling": ["max", "auto"]}, "pooling"),
+        ({"pooling": []}, "pooling"),
+        ({"solver": "ridge", "cell": "lstm"}, "'gru' or 'elman'"),
+        ({"solver": "ridge", "input_noise": 0.1}, "no truncation, input_noise"),
         ({"truncation": 0}, "truncation"),
         ({"hidden_size": 10**6}, "fewer or smaller"),
     ],
@@ -67,7 +76,7 @@ def test_impossible_settings_are_refused(settings, message):
 
 def test_delays_must_match_the_layers():
     with pytest.raises(ValueError, match="each of 2 layers; got 3"):
-        TDNNRegressor(delays=(1, 2, 3)).fit(*echoes(RAGGED))
+        TDNNRegressor((4, 4), delays=(1, 2, 3)).fit(*echoes(RAGGED))
 
 
 def test_the_lstm_solves_the_adding_problem_at_length_100():
@@ -208,7 +217,13 @@ def test_targets_are_told_apart_by_their_shape(shape, targets, resolved, predict
         (_X, np.ones(5), "5 targets.*6 sequences"),
         (_X, np.ones((6, 5, 1)), "5 targets for sequence 0, which has 4 steps"),
         (_X, [np.ones(4)] * 5 + [np.ones(3)], "3 targets for sequence 5"),
-        (_X, np.where(_X[2, 3, 1] == _X, np.nan, _X), "y contains NaN in sequence 2, at step 3"),
+        (
+            _X,
+            np.where(_X[2, 3, 1] == _X, np.inf, _X),
+            "y contains infinity in sequence 2, at step 3",
+        ),
+        (_X, _X * [1, np.nan], "column 1 of y is NaN at every step"),
+        (_X, [1, 2, np.nan, 4, 5, 6], "y contains NaN"),
         (_X, None, "requires y"),
         (_X[0], np.ones(4), r"X\[None\]"),
         ([_X[0], _X[1, :0]], [1, 2], r"sequence 1 has shape \(0, 2\)"),
@@ -330,3 +345,74 @@ def test_a_stream_follows_a_feature_that_wakes_late(kind):
         model.partial_fit([x if i < asleep else x * [1, 1e6]], [target])
     X, y = echoes(RAGGED, seed=1)
     assert model.score([x * [1, 1e6] for x in X], y) > 0.9
+
+
+@classifiers
+@pytest.mark.parametrize("solver", ["ridge", "adam"])
+def test_a_stream_branches_by_copy_or_pickle_and_takes_blocks(kind, solver):
+    X, y = echoes(RAGGED)
+    labels = [t[-1] > 100 for t in y]
+    model = small(kind, solver=solver, max_iter=2, pooling=["mean", "max"]).fit(X, labels)
+    x, stream = X[19], model.stream()
+    expected = model.predict_proba([x[:end] for end in range(1, len(x) + 1)])
+    assert_equal(stream.step_proba(x[:7]), expected[:7])
+    with pytest.raises(ValueError, match="NaN at row 2"):
+        stream.step(np.vstack([x[:2], [np.nan, 0]]))
+    for branch in copy.copy(stream), copy.deepcopy(stream), pickle.loads(pickle.dumps(stream)):
+        assert_equal(branch.step_proba(x[7:]), expected[7:])
+    assert_equal(stream.step(x[7:]), expected[7:, 1] > 0.5)
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        (np.zeros(12), "12 values, but this network's state has 24"),
+        (np.zeros((2, 24)), "2 rows|one row"),
+        (np.full(24, np.nan), "finite"),
+        (np.zeros((1, 2, 12)), "shape"),
+    ],
+)
+def test_a_wrong_initial_state_is_refused(state, message):
+    X, y = echoes([4, 5, 6])
+    model = small(RNNRegressor, max_iter=1).fit(X, y)
+    for call in partial(model.predict, X), partial(model.fit, X, y), model.stream:
+        with pytest.raises(ValueError, match=message):
+            call(initial_state=state)
+
+
+@pytest.mark.parametrize("solver", ["ridge", "adam"])
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_steps_may_lack_their_label(gap, solver):
+    X, _ = echoes(RAGGED)
+    labels = [np.where(x[:, 0] > 100, "high", "low").tolist() for x in X]
+    some = [[gap if t % 3 else label for t, label in enumerate(row)] for row in labels]
+    model = small(RNNClassifier, solver=solver, max_iter=60).fit(X, some)
+    assert list(model.classes_) == ["high", "low"]
+    assert model.score(X, labels) > 0.9
+    right = [found[::3] == row[::3] for found, row in zip(model.predict(X), labels, strict=True)]
+    assert model.score(X, some) == np.concatenate(right).mean()
+
+
+@pytest.mark.parametrize("solver", ["ridge", "adam"])
+def test_steps_may_lack_their_target(solver):
+    X, y = echoes(RAGGED)
+    some = [np.where(np.arange(len(t)) % 2, np.nan, t) for t in y]
+    model = TDNNRegressor(solver=solver, random_state=0).fit(X, some)
+    assert model.score(X, y) > 0.9
+    truth, found = (np.concatenate([t[::2] for t in it]) for it in (y, model.predict(X)))
+    assert model.score(X, some) == pytest.approx(r2_score(truth, found))
+
+
+def test_steps_that_are_taken_for_features_are_pointed_out():
+    X = np.random.default_rng(0).normal(size=(6, 1, 150))
+    with pytest.warns(UserWarning, match="1 step of 150 features") as caught:
+        RNNClassifier().fit(X, [0, 1] * 3)
+    assert caught[0].filename == __file__
+
+
+def test_default_dilations_reach_a_distant_step():
+    x = np.random.default_rng(0).normal(size=(20, 160, 1)).astype("float32")
+    y = np.pad(x, [(0, 0), (30, 0), (0, 0)])[:, :160]
+    model = TDNNRegressor(tol=0, max_iter=25, random_state=0).fit(x[:16], y[:16])
+    assert model.score(x[16:], y[16:]) > 0.6
+    assert TDNNRegressor(delays=4, tol=0, max_iter=1).fit(x, y).dilations_ == (1, 1)

@@ -13,6 +13,22 @@ NETWORKS = {
     **{cell: {"cell": cell, "hidden_size": 11, "n_layers": 2} for cell in CELLS},
     "tdnn-mean": {"hidden_layer_sizes": (11, 5, 3), "delays": (2, 4, 0), "activation": "tanh"},
     "tdnn-last": {"hidden_layer_sizes": (4, 9), "delays": 3, "pooling": "last"},
+    "tdnn-dilated": {
+        "hidden_layer_sizes": (5, 18, 4),
+        "delays": 2,
+        "dilations": (2, 3, 7),
+        "activation": "tanh",
+        "pooling": ["mean", "last", "max"],
+    },
+    "gru-pooled": {"cell": "gru", "hidden_size": 17, "pooling": ["mean", "max", "positive"]},
+    # These start as a ridge fit leaves them.
+    "gru-ridge": {"cell": "gru", "hidden_size": 3, "n_layers": 3, "pooling": ["last", "max"]},
+    "tdnn-ridge": {
+        "hidden_layer_sizes": (3, 5),
+        "delays": 2,
+        "activation": "tanh",
+        "pooling": "mean",
+    },
 }
 RATE = 1e-4
 DESCENT = {
@@ -38,8 +54,10 @@ def fitted(network, targets, classifies=False, lengths=(3, 17, 1, 8, 3), **setti
     rows = len(X) if targets == "sequence" else sum(lengths)
     y = rng.permutation(rows) % 3 if classifies else 7 + 2 * rng.normal(size=(rows, 2))
     y = y if targets == "sequence" else np.split(y, np.cumsum(lengths)[:-1])
-    kinds = (RNNRegressor, RNNClassifier) if network in CELLS else (TDNNRegressor, TDNNClassifier)
-    return kinds[classifies](**NETWORKS[network] | DESCENT | settings).fit(X, y), X, y
+    recurrent, options = "cell" in NETWORKS[network], NETWORKS[network] | DESCENT | settings
+    kinds = (RNNRegressor, RNNClassifier) if recurrent else (TDNNRegressor, TDNNClassifier)
+    start = {"solver": "ridge", "alpha": 10.0} if network.endswith("ridge") else {}
+    return kinds[classifies](**options | start).fit(X, y).set_params(**options), X, y
 
 
 def twin_loss(model, weights, X, y, sample_weight):
@@ -52,9 +70,9 @@ def twin_loss(model, weights, X, y, sample_weight):
     return np.average(((net - truth) ** 2).sum(axis=1) / 2, weights=shares)
 
 
-def followed_gradient(model, X, y, sample_weight=None):
+def followed_gradient(model, X, y, sample_weight=None, **more):
     before = model.get_weights()
-    after = model.fit(X, y, sample_weight).get_weights()
+    after = model.fit(X, y, sample_weight, **more).get_weights()
     return before, {name: (before[name] - after[name]) / RATE for name in before}
 
 
@@ -106,8 +124,10 @@ def test_a_truncation_beyond_all_lengths_changes_nothing(cell, targets):
 def test_gradients_stay_exact_across_checkpoints_and_pieces(network, targets):
     """The longest sequence is several windows long. Its twin would be slow, so the loss is ours."""
     one_batch = {"standardize": False, "batch_size": 10_000}
-    if network not in CELLS:  # Among so many steps, a difference would straddle a rectifier's kink.
+    if "tdnn" in network:  # Among so many steps, a difference would straddle a rectifier's kink.
         one_batch["activation"] = "logistic"
+    if network == "gru-pooled":  # And some of them would change sign.
+        one_batch["pooling"] = ["mean", "max"]
     model, X, y = fitted(network, targets, lengths=(40_000, 9_000, 5), **one_batch)
     weights, gradient = followed_gradient(model, X, y)
 
@@ -119,8 +139,9 @@ def test_gradients_stay_exact_across_checkpoints_and_pieces(network, targets):
     assert_gradient(lambda w: loss(weights | w), {first: weights[first]}, gradient)
 
 
-def test_a_long_sequence_is_predicted_as_if_it_were_not_cut():
-    model, X, _ = fitted("tdnn-mean", "step", lengths=(500, 2))
+@pytest.mark.parametrize("network", ["tdnn-mean", "tdnn-dilated", "tdnn-ridge"])
+def test_a_long_sequence_is_predicted_as_if_it_were_not_cut(network):
+    model, X, _ = fitted(network, "step", lengths=(500, 2))
     assert_allclose(model.predict(X)[0], twin.net_outputs(model, model.get_weights(), X[0]), 1e-10)
 
 
@@ -182,3 +203,53 @@ def test_gradient_norms_vanish_or_explode_with_the_recurrent_gain(gain, targets)
 def test_gradient_norms_of_a_time_delay_network_end_with_its_reach():
     model, X, y = fitted("tdnn-mean", "step")
     assert_equal(np.count_nonzero(model.gradient_norms(X, y)[1], axis=0), [5, 1, 1])
+
+
+@every_network
+def test_hidden_states_match_the_twin(network):
+    model, X, _ = fitted(network, "step")
+    weights = model.get_weights()
+    for x, read, lowest in zip(X, model.hidden_states(X), model.hidden_states(X, 0), strict=True):
+        assert_allclose(read, twin.features(model, weights, x), atol=1e-12)
+        assert_allclose(lowest, twin.hidden_outputs(model, weights, x)[0], atol=1e-12)
+    with pytest.raises(ValueError, match="layer must be"):
+        model.hidden_states(X, 3)
+
+
+@every_network
+def test_a_sequence_goes_on_from_the_state_in_which_its_start_left_a_stream(network):
+    model, X, _ = fitted(network, "step", lengths=(300, 17))
+    streams = [model.stream() for _ in X]
+    for stream, x in zip(streams, X, strict=True):
+        stream.step(x[:5])
+    states, rests = [stream.state for stream in streams], [x[5:] for x in X]
+    for i, answer in enumerate(model.predict(rests, initial_state=states)):
+        assert_allclose(answer, model.predict(X)[i][5:], 1e-10)
+        assert_allclose(model.stream(states[i]).step(rests[i]), answer, 1e-10)
+
+
+@pytest.mark.parametrize("truncation", [None, 50])
+def test_training_starts_from_the_initial_state(truncation):
+    settings = {"n_layers": 1, "truncation": truncation, "standardize": False}
+    model, (x,), (y,) = fitted("lstm", "step", lengths=(8,), **settings)
+    state = np.random.default_rng(2).normal(size=(2, 11))
+    weights, gradient = followed_gradient(model, [x], [y], initial_state=state.ravel())
+    assert_gradient(lambda w: _window_loss("lstm", w, x, y, tuple(state)) / 8, weights, gradient)
+
+
+@pytest.mark.parametrize("network", ["lstm", "tdnn-dilated"])
+@both_tasks
+def test_missing_targets_add_nothing_to_the_gradient(network, classifies):
+    model, X, y = fitted(network, "step", classifies, standardize=False)
+    rng = np.random.default_rng(3)
+    y = [np.where(rng.random(rows.shape) < 0.4, np.nan, rows) for rows in y]
+    truth = np.concatenate(y)
+    there = ~np.isnan(truth)
+
+    def loss(weights):
+        net = np.vstack([twin.net_outputs(model, weights, x) for x in X])
+        if classifies:
+            return -log_softmax(net, axis=1)[there, truth[there].astype(int)].mean()
+        return np.mean((net - truth)[there] ** 2)  # Half the squares of two columns.
+
+    assert_gradient(loss, *followed_gradient(model, X, y))

@@ -1,22 +1,20 @@
-// Recurrent networks, trained by back-propagation through time.
+// Recurrent networks, trained by back-propagation through time or as echo-state networks.
 #pragma once
 
 #include <ncfast/sequence_model.hpp>
 
 namespace ncfast {
 
-/// Every sequence starts from a state of zeros. One target for a sequence is read from its last
-/// step.
 struct RnnOptions : SequenceOptions {
-  Index hidden_size = 64;  ///< Units in each layer.
-  Index n_layers = 1;
-  Cell cell = Cell::lstm;
+  Auto<Index> hidden_size;  ///< Units in each layer.
+  Auto<Index> n_layers;     ///< Stacked; under `Solver::ridge`, side by side.
+  Auto<Cell> cell;          ///< By default LSTM; under `Solver::ridge`, GRU with fixed gates.
   /// Errors go back through at most this many steps, for `sgd` and `adam`. With a target for each
   /// step, the weights move after each window of this length and the state carries on.
   std::optional<Index> truncation;
 
   void describe(Fields& fields);
-  SequencePlan plan() const;
+  NamedLayers layers() const;
 };
 
 /// Labels for each sequence, or for each step. Its verbs are those of `SequenceClassifier`.
@@ -27,7 +25,7 @@ class RnnClassifier : public WithOptions<RnnClassifier<T>, SequenceClassifier<T>
   using RnnClassifier::WithOptions::WithOptions;
 
  protected:
-  SequencePlan plan() const override { return this->options.plan(); }
+  NamedLayers layers() const override { return this->options.layers(); }
 };
 
 /// Real targets for each sequence, or for each step. Its verbs are those of `SequenceRegressor`.
@@ -38,7 +36,7 @@ class RnnRegressor : public WithOptions<RnnRegressor<T>, SequenceRegressor<T>, R
   using RnnRegressor::WithOptions::WithOptions;
 
  protected:
-  SequencePlan plan() const override { return this->options.plan(); }
+  NamedLayers layers() const override { return this->options.layers(); }
 };
 
 }  // namespace ncfast

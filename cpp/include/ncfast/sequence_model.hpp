@@ -15,8 +15,17 @@ namespace ncfast {
 /// A recurrent unit. The equations and the order of the gates are PyTorch's.
 enum class Cell { elman, gru, lstm };
 
-/// How the top layer's outputs at all steps become one answer for a sequence.
-enum class Pooling { mean, last };
+/// How a unit's outputs at all steps become one value for a sequence. Join several with `|`: the
+/// read-out then sees all units under each of them, in this order.
+enum class Pooling {
+  mean = 1,
+  last = 2,
+  max = 4,
+  positive = 8  ///< The share of steps at which the output is above zero. It has no gradient.
+};
+
+constexpr Pooling operator|(Pooling a, Pooling b) { return Pooling(int(a) | int(b)); }
+constexpr bool includes(Pooling all, Pooling one) { return (int(all) & int(one)) != 0; }
 
 /// What one row of `y` belongs to.
 enum class TargetsPer { sequence, step };
@@ -30,16 +39,29 @@ struct SequenceStructure {
   Pooling pooling = Pooling::last;
   TargetsPer targets = TargetsPer::sequence;
   Index n_outputs = 0;
+  std::vector<Index> dilations = {};  ///< The steps between the taps of each time-delay layer.
+  /// Whether every layer reads the input and feeds the read-out, as under `Solver::ridge`.
+  /// Otherwise each reads the one before it.
+  bool side_by_side = false;
 };
 
-/// What a model's options ask of a fit. The targets complete its structure.
-struct SequencePlan {
-  SequenceStructure structure;
+/// What a model's options say of its layers. Whatever is empty is left to the data, and a list of
+/// one number serves all layers.
+struct NamedLayers {
+  bool recurrent = false;
+  Auto<Cell> cell;
+  Auto<Index> count;
+  std::vector<Index> sizes, delays, dilations;
+  Activation activation = Activation::relu;
   std::optional<Index> truncation;
 };
 
-/// Every solver but Levenberg-Marquardt applies. `batch_size` counts sequences.
+/// Every solver but Levenberg-Marquardt applies. `batch_size` counts sequences. Left to itself, a
+/// fit with one target a sequence chooses between `Solver::ridge` and Adam; naming the layers or an
+/// option of gradient descent means Adam.
 struct SequenceOptions : GradientOptions {
+  /// For one target a sequence.
+  Auto<Pooling> pooling;
   /// By default told from the number of rows of `y`.
   Auto<TargetsPer> targets;
   /// `sgd` and `adam` shorten a batch's mean gradient to this length.
@@ -59,6 +81,9 @@ template <class T>
 class Stream {
  public:
   Stream(std::shared_ptr<const SequenceState<T>> model, Scaling input);
+  /// A copy goes on from the same state, on its own.
+  Stream(const Stream& other);
+  Stream& operator=(const Stream& other);
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   ~Stream();
@@ -67,21 +92,28 @@ class Stream {
   /// targets or class probabilities: those of this step, or of the sequence so far. They are valid
   /// until the next call. Uses no allocation, lock or thread. If it throws, the state is unchanged.
   const Array<T>& step(const Table& x);
-  /// Starts a new sequence.
-  void reset();
+  /// The same for a block (steps, features), with a row of answers for each step.
+  Array<T> run(const Table& block);
+  /// Starts a new sequence: at rest, or in `initial_state`, one row as `state` gives it.
+  void reset(const Table& initial_state = {});
 
-  Index n_outputs() const { return answer_.size(); }
+  /// One row that holds, layer by layer, a recurrent layer's outputs and then an LSTM's cells, or
+  /// the steps in a delay line from the oldest on. Inputs are in raw units.
+  Array<double> state() const;
+  /// The state and what has been pooled so far, bit for bit, for `restore` on a stream of the same
+  /// model.
+  std::string snapshot() const;
+  void restore(std::string_view snapshot);
+
+  Index n_outputs() const;
 
  private:
-  std::shared_ptr<const SequenceState<T>> model_;
-  Scaling input_;
-  Array<T> state_, answer_;
-  Index steps_ = 0;
-  Workspace scratch_;
+  struct Runner;
+  std::unique_ptr<Runner> runner_;
 };
 
 /// Members throw unless the model is fitted. Answers have a row for each sequence or for each step,
-/// as `y` had.
+/// as `y` had. Among targets for each step, NaN marks one that is missing.
 template <class T>
 class SequenceModel : public Model {
  public:
@@ -94,6 +126,9 @@ class SequenceModel : public Model {
 
   /// Targets in raw units, or class probabilities.
   Array<T> answer(const Sequences& x) const;
+  /// (total steps, units): the outputs of one hidden layer; by default, of all that feed the
+  /// read-out.
+  Array<T> hidden_states(const Sequences& x, std::optional<Index> layer = {}) const;
   /// A new stream, at the start of a sequence. It may outlive the model.
   Stream<T> stream() const;
 
@@ -108,8 +143,7 @@ class SequenceModel : public Model {
   void set_weights(const Weights& weights);
 
  protected:
-  /// What the options ask for.
-  virtual SequencePlan plan() const = 0;
+  virtual NamedLayers layers() const = 0;
   /// `classes` is empty for a regressor.
   const Report& train(const Sequences& x, const Table& y, const Table& sample_weight,
                       const SequenceValidation& validation, const Labels& classes, bool partial);

@@ -17,6 +17,11 @@ class Sequences {
   /// Sequences that all have `length` steps.
   Sequences(const Table& steps, Index length);
 
+  /// The same sequences, which start in `states` instead of at rest: one row for all of them, or a
+  /// row for each, as `Stream::state` gives it. The states are not copied.
+  Sequences starting_from(Table states) const;
+
+  const Table& initial_states() const { return initial_states_; }
   const Table& steps() const { return steps_; }
   Index size() const { return static_cast<Index>(starts_.size()) - 1; }
   /// The rows of `steps()` that belong to one sequence.
@@ -25,7 +30,7 @@ class Sequences {
   }
 
  private:
-  Table steps_;
+  Table steps_, initial_states_;
   std::vector<Index> starts_{0};
 };
 

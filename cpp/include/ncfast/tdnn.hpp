@@ -5,16 +5,19 @@
 
 namespace ncfast {
 
+/// An empty list is left to the data.
 struct TdnnOptions : SequenceOptions {
-  std::vector<Index> hidden_layer_sizes{64, 64};
+  /// Stacked; under `Solver::ridge`, side by side.
+  std::vector<Index> hidden_layer_sizes;
   /// How many earlier steps each layer sees beside the present one; one number serves all layers.
   /// Before a sequence starts, inputs count as their mean and hidden units as zero.
-  std::vector<Index> delays{4};
+  std::vector<Index> delays;
+  /// How far apart those steps are; one number serves all layers.
+  std::vector<Index> dilations;
   Activation activation = Activation::relu;  ///< Identity, logistic, tanh or relu.
-  Pooling pooling = Pooling::mean;           ///< For one target a sequence.
 
   void describe(Fields& fields);
-  SequencePlan plan() const;
+  NamedLayers layers() const;
 };
 
 /// Labels for each sequence, or for each step. Its verbs are those of `SequenceClassifier`.
@@ -25,7 +28,7 @@ class TdnnClassifier : public WithOptions<TdnnClassifier<T>, SequenceClassifier<
   using TdnnClassifier::WithOptions::WithOptions;
 
  protected:
-  SequencePlan plan() const override { return this->options.plan(); }
+  NamedLayers layers() const override { return this->options.layers(); }
 };
 
 /// Real targets for each sequence, or for each step. Its verbs are those of `SequenceRegressor`.
@@ -36,7 +39,7 @@ class TdnnRegressor : public WithOptions<TdnnRegressor<T>, SequenceRegressor<T>,
   using TdnnRegressor::WithOptions::WithOptions;
 
  protected:
-  SequencePlan plan() const override { return this->options.plan(); }
+  NamedLayers layers() const override { return this->options.layers(); }
 };
 
 }  // namespace ncfast

@@ -24,6 +24,26 @@ struct CellStep {
   View<T> from_later;
 };
 
+/// A whole step of one sequence, where setting up its products would take longer than doing them.
+template <class T>
+struct StreamedCell {
+  const T* inputs;
+  Index units;
+  /// (inputs + 2 + units, gates): the input weights, two biases and the recurrent weights. Each
+  /// gate is padded, as a load that straddles two recent stores must wait for them.
+  View<const T> weights;
+  CellStep<T> step;  ///< Of one row of padded units, whose `outputs` are its `previous` ones.
+};
+
+/// A linear layer on one row. All are padded.
+template <class T>
+struct StreamedReadOut {
+  const T* inputs;
+  View<const T> weights;  ///< Followed by a row of biases.
+  const T* first_column;  ///< Of the weights, as a row.
+  View<T> outputs;
+};
+
 template <class T>
 struct CellKernel {
   Index gates;
@@ -31,11 +51,15 @@ struct CellKernel {
   void (*forward)(const CellStep<T>& step);
   /// The errors' padding must be zero, and that of the deltas becomes zero.
   void (*backward)(const CellStep<T>& step);
+  /// Finds the net inputs, summed in the order of a `Product`'s first panel, and goes `forward`.
+  void (*stream)(const StreamedCell<T>& cell);
 };
 
 template <class T>
 struct CellKernels {
   CellKernel<T> cells[3];  ///< By `Cell`.
+  /// Sums in the order of a `Product` too.
+  void (*read_out)(const StreamedReadOut<T>& layer);
 
   template <Isa>
   static CellKernels build();

@@ -57,7 +57,7 @@ class RecurrentLayer final : public Layer<T> {
     site.parameters.add(site.name("bias_hh"), 1, gates_, false);
     recurrent_weights_ = site.parameters.add(site.name("weight_hh"), units, gates_, true);
     to_earlier_ = site.transposes.add({}, gates_, units, false);
-    if (site.level > 0) to_inputs_ = site.transposes.add({}, gates_, inputs, false);
+    if (!site.lowest) to_inputs_ = site.transposes.add({}, gates_, inputs, false);
   }
 
   Index state_size() const override { return 2 * padded<T>(units); }

@@ -1,5 +1,6 @@
 """From sequences and their targets as people hold them to the stacked rows that the core reads."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from ncfast._input.arrays import Array, Data, as_numbers, require_targets
 from ncfast._input.columns import column_names, require_same_columns
 
 _FORMS = "(sequences, steps, features), or be a list of (steps, features)"
+_MOST_PLAUSIBLE_FEATURES = 32
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class Stacked:
     first: Data
     """The first sequence as it was given, for its column names."""
     listed: bool
+    initial_state: Array | None
 
     @property
     def core(self) -> _core.Sequences:
-        return _core.Sequences(self.steps, self.lengths)
+        return _core.Sequences(self.steps, self.lengths, self.initial_state)
 
     def unstack(self, rows: Array) -> Any:
         """Rows for all steps, as a list or an array like the sequences themselves."""
@@ -36,6 +39,48 @@ class Stacked:
         """The weight of each target, given that of each sequence."""
         return weights if weights is None or targets == "sequence" else weights.repeat(self.lengths)
 
+    def warn_if_transposed(self) -> None:
+        """Some libraries put the features before the steps."""
+        count, features = self.steps.shape
+        if count == len(self.lengths) and features > _MOST_PLAUSIBLE_FEATURES:
+            warnings.warn(
+                f"X is read as (sequences, steps, features), so each sequence has 1 step of "
+                f"{features} features. For {features} steps of 1 feature, swap the last two axes",
+                stacklevel=4,
+            )
+
+
+def as_states(initial_state: Data) -> Array | None:
+    """One row for all sequences, or a row for each."""
+    if initial_state is None:
+        return None
+    states = as_numbers(initial_state, "initial_state")
+    if states.ndim not in (1, 2) or len(states) == 0:
+        raise ValueError(
+            f"initial_state must have shape (values,) or (sequences, values); got {states.shape}"
+        )
+    return np.atleast_2d(states)
+
+
+def _is_missing(label: object) -> bool:
+    """pandas' NA will not say whether it equals itself."""
+    return label is None or type(label).__name__ == "NAType" or bool(label != label)
+
+
+def drop_missing(labels: Data) -> tuple[Data, Array | None]:
+    """The labels that are not None, NaN or masked, and their places unless that is all of them."""
+    cells = np.asarray(labels, dtype=object) if isinstance(labels, list) else np.asanyarray(labels)
+    missing = np.ma.getmaskarray(cells).ravel()
+    if cells.dtype.kind == "f":
+        missing = missing | np.isnan(np.ma.getdata(cells)).ravel()
+    elif cells.dtype.kind == "O":
+        missing = missing | [_is_missing(cell) for cell in np.ma.getdata(cells).flat]
+    if cells.size != len(cells) or not missing.any():
+        return labels, None
+    if missing.all():
+        raise ValueError("every step's label is missing")
+    return np.ma.getdata(cells).ravel()[~missing], ~missing
+
 
 def _items(values: Data) -> list[Any] | None:
     """The entries of a list, or of a 1-d array or series of objects; None for anything else."""
@@ -43,9 +88,9 @@ def _items(values: Data) -> list[Any] | None:
     return list(values) if boxed or isinstance(values, list | tuple) else None
 
 
-def as_sequences(X: Data, name: str = "X") -> Stacked:
+def as_sequences(X: Data, name: str = "X", initial_state: Data = None) -> Stacked:
     """At least one sequence. A contiguous array is not copied."""
-    items = _items(X)
+    items, states = _items(X), as_states(initial_state)
     if items is None:
         array = as_numbers(X, name)
         if array.ndim != 3:
@@ -56,7 +101,7 @@ def as_sequences(X: Data, name: str = "X") -> Stacked:
         if array.size == 0:
             raise ValueError(f"{name} is empty: it has shape {array.shape}")
         lengths = np.full(len(array), array.shape[1])
-        return Stacked(array.reshape(-1, array.shape[2]), lengths, array[0], listed=False)
+        return Stacked(array.reshape(-1, array.shape[2]), lengths, array[0], False, states)
 
     if not items:
         raise ValueError(f"{name} is empty: it has no sequences")
@@ -74,7 +119,7 @@ def as_sequences(X: Data, name: str = "X") -> Stacked:
                 f"but sequence 0 has {names or arrays[0].shape[1]}"
             )
     steps = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-    return Stacked(steps, np.array([len(array) for array in arrays]), items[0], listed=True)
+    return Stacked(steps, np.array([len(array) for array in arrays]), items[0], True, states)
 
 
 def stack_targets(

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 
-from ncfast._base.declare import fitted, option
+from ncfast._base.declare import option
 from ncfast._input.arrays import Array
 from ncfast._models.sequence import (
-    AnyCore,
     ClassifierCore,
     Core,
     RegressorCore,
     SequenceClassifier,
     SequenceEstimator,
     SequenceRegressor,
+    by_layer,
 )
 
 
 class TimeDelay(SequenceEstimator[Core]):
-    hidden_layer_sizes: Sequence[int] | int = option(kw_only=False)
-    delays: Sequence[int] | int = option()
+    hidden_layer_sizes: Sequence[int] | int | str = option(kw_only=False)
+    delays: Sequence[int] | int | str = option()
+    dilations: Sequence[int] | int | str = option()
     activation: str = option()
-    pooling: str = option()
 
-    delays_ = fitted[AnyCore, tuple[int, ...]](
-        lambda core: tuple(core.structure()["delays"].tolist())
-    )
+    delays_ = by_layer("delays")
+    dilations_ = by_layer("dilations")
 
     def _outward(self, name: str, matrix: Array) -> Array:
         if name == "weight_out":
@@ -40,24 +39,23 @@ class TDNNClassifier(TimeDelay[ClassifierCore], SequenceClassifier, kind="TDNNCl
 
     Parameters
     ----------
-    hidden_layer_sizes : sequence of int
-        Units in each layer.
-    delays : int or sequence of int
+    hidden_layer_sizes : sequence of int or "auto"
+        Units in each layer. Under `solver="ridge"` the layers lie side by side, on the inputs.
+    delays : int, sequence of int or "auto"
         How many earlier steps each layer sees; one number serves all layers. Before a sequence
         starts, inputs count as `input_mean_` and hidden units as zero.
+    dilations : int, sequence of int or "auto"
+        How far apart those steps are.
     activation : {"relu", "tanh", "logistic", "identity"}
-    pooling : {"mean", "last"}
-        With one target for each sequence: whether it is read from the mean of the top layer over
-        all steps, or from its last step.
 
     Attributes
     ----------
-    delays_ : tuple of int
-        The delay of each layer.
+    delays_, dilations_ : tuple of int
+        Those of each layer.
 
     Notes
     -----
-    The other parameters and attributes are those of `RNNClassifier`, from `targets` on.
+    The other parameters and attributes are those of `RNNClassifier`, from `pooling` on.
     """
 
 

@@ -1,6 +1,7 @@
 #include "kernels/cells.hpp"
 
 #include "kernels/isa/math.hpp"
+#include "kernels/isa/tile.hpp"
 
 namespace ncfast {
 namespace {
@@ -132,14 +133,71 @@ void lstm_backward(const CellStep<T>& step) {
   });
 }
 
+// The terms of the inputs come first, so only those of the outputs wait for the step before.
+template <class T, bool Apart, int Vectors>
+NCFAST_INLINE void find_net_inputs(const StreamedCell<T>& cell, Index first) {
+  const View<const T> weights = cell.weights;
+  const Index units = cell.units, inputs = weights.rows - 2 - units;
+  Tile<T, 1, Vectors> tile;
+  const auto add_bias = [&](Index row) {
+    tile.each([&](Vec<T>& sum, int, int j) { sum += load(&weights(row, first + j)); });
+  };
+  const auto write = [&](T* net) {
+    tile.each([&](Vec<T> sum, int, int j) { store(net + first + j, sum); });
+  };
+  tile.clear();
+  tile.add_product({cell.inputs, 0, 1}, &weights(0, first), weights.stride, inputs);
+  add_bias(inputs);
+  if constexpr (Apart) {
+    write(cell.step.input_term.data);
+    tile.clear();
+  }
+  add_bias(inputs + 1);
+  tile.add_product(cell.step.previous, &weights(inputs + 2, first), weights.stride, units);
+  write(cell.step.recurrent_term.data);
+}
+
+template <class T, void Forward(const CellStep<T>&), bool Apart = false>
+[[gnu::flatten]] void stream_cell(const StreamedCell<T>& cell) {
+  constexpr int most_lines = 8 / vectors_per_line;
+  for (Index j = 0; j < cell.weights.cols; j += most_lines * line_size<T>)
+    with_width<most_lines>(padded<T>(cell.weights.cols - j) / line_size<T>,
+                           [&](auto vectors) { find_net_inputs<T, Apart, vectors()>(cell, j); });
+  CellStep<T> step = cell.step;
+  step.outputs.rows = 1;  // Known here, it removes the loops over rows.
+  Forward(step);
+}
+
+// A single unit would leave all lanes but one idle, so its terms lie along them instead. Their last
+// vector overlaps the one before it.
+template <class T>
+void read_out_row(const StreamedReadOut<T>& layer) {
+  const Index depth = layer.weights.rows, last = depth - lanes<T>;
+  const T *const x = layer.inputs, *const biases = layer.weights.row(depth);
+  if (layer.weights.cols == 1 && last >= 0) {
+    const T* const w = layer.first_column;
+    Vec<T> sum =
+        first_lanes<T>(-depth & (lanes<T> - 1)) ? Vec<T>{} : load(x + last) * load(w + last);
+    for (Index k = 0; k < last; k += lanes<T>) sum += load(x + k) * load(w + k);
+    return store(layer.outputs.data, lane_sum(sum) + load(biases));
+  }
+  for (Index j = 0; j < layer.weights.cols; j += lanes<T>) {
+    Tile<T, 1, 1> tile;
+    tile.clear();
+    tile.add_product({x, 0, 1}, &layer.weights(0, j), layer.weights.stride, depth);
+    store(layer.outputs.data + j, tile.sums[0][0] + load(biases + j));
+  }
+}
+
 }  // namespace
 
 template <class T>
 template <Isa>
 CellKernels<T> CellKernels<T>::build() {
-  return {{{1, 0, elman_forward<T>, elman_backward<T>},
-           {3, 4, gru_forward<T>, gru_backward<T>},
-           {4, 6, lstm_forward<T>, lstm_backward<T>}}};
+  return {{{1, 0, elman_forward<T>, elman_backward<T>, stream_cell<T, elman_forward<T>>},
+           {3, 4, gru_forward<T>, gru_backward<T>, stream_cell<T, gru_forward<T>, true>},
+           {4, 6, lstm_forward<T>, lstm_backward<T>, stream_cell<T, lstm_forward<T>>}},
+          read_out_row<T>};
 }
 
 NCFAST_BUILD_KERNELS(CellKernels);

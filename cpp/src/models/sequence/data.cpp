@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/blocks.hpp"
+#include "base/dtypes.hpp"
 #include "base/errors.hpp"
 #include "data/rows.hpp"
 
@@ -14,6 +15,39 @@ std::vector<Index> equal_lengths(Index rows, Index length) {
   require(length > 0 && rows % length == 0, rows, " steps do not make sequences of length ",
           length);
   return std::vector<Index>(rows / length, length);
+}
+
+std::vector<double> step_weights(const Sequences& x, const Samples& samples) {
+  std::vector<double> weights(x.steps().rows);
+  for (const Span& span : whole_spans(x, samples))
+    std::fill_n(weights.begin() + span.first, span.steps, span.weight);
+  return weights;
+}
+
+// How far back a time-delay network sees.
+Index reach_of(const SequenceStructure& structure) {
+  Index reach = 0;
+  for (Index l = 0; l < length(structure.delays); ++l) {
+    const Index own = structure.delays[l] * structure.dilations[l];
+    reach = structure.side_by_side ? std::max(reach, own) : reach + own;
+  }
+  return reach;
+}
+
+std::vector<float> shares_present(const Table& y) {
+  std::vector<float> present;
+  if (y.sparse()) return present;
+  visit_dtype(y.dtype, y.data, [&](auto* cells) {
+    for (Index i = 0; i < y.rows; ++i) {
+      Index missing = 0;
+      for (Index j = 0; j < y.cols; ++j)
+        missing += std::isnan(double(cells[i * y.row_step + j * y.col_step]));
+      if (missing == 0) continue;
+      present.resize(y.rows, 1);
+      present[i] = float(y.cols - missing) / float(y.cols);
+    }
+  });
+  return present;
 }
 
 }  // namespace
@@ -35,23 +69,46 @@ Sequences::Sequences(Table steps, const std::vector<Index>& lengths) : steps_(st
 Sequences::Sequences(const Table& steps, Index length)
     : Sequences(steps, equal_lengths(steps.rows, length)) {}
 
-Samples SequenceData::step_samples() const {
-  if (!samples.weighted()) return Samples(x.steps().rows);
-  std::vector<double> weights(x.steps().rows);
-  for (Index i = 0; i < x.size(); ++i)
-    std::fill_n(weights.begin() + x.rows(i).first, x.rows(i).count, samples.weight(i));
-  return Samples(x.steps().rows, std::move(weights));
+Sequences Sequences::starting_from(Table states) const {
+  require(!states.given() || states.rows == 1 || states.rows == size(), "initial_state has ",
+          states.rows, " rows, but needs one, or one for each of ", size(), " sequences");
+  Sequences started = *this;
+  started.initial_states_ = std::move(states);
+  return started;
 }
 
-void require_target_rows(const Sequences& x, const Table& y, TargetsPer targets, const char* name) {
+Samples SequenceData::step_samples() const {
+  if (!samples.weighted()) return Samples(x.steps().rows);
+  return Samples(x.steps().rows, step_weights(x, samples));
+}
+
+Samples SequenceData::target_samples(TargetsPer targets) const {
+  if (targets == TargetsPer::sequence) return samples;
+  if (present.empty()) return step_samples();
+  std::vector<double> weights = step_weights(x, samples);
+  for (Index row = 0; row < y.rows; ++row) weights[row] *= present[row] == 1;
+  require(*std::max_element(weights.begin(), weights.end()) > 0, "y lacks a target at every step");
+  return Samples(y.rows, std::move(weights));
+}
+
+double SequenceData::count_targets(const Span& span) const {
+  if (present.empty()) return double(span.steps - span.skipped);
+  const auto first = present.begin() + span.first;
+  return std::accumulate(first + span.skipped, first + span.steps, 0.0);
+}
+
+SequenceData with_targets(const Sequences& x, const Table& y, const Table& sample_weight,
+                          TargetsPer targets, const char* name) {
   const bool per_step = targets == TargetsPer::step;
   const Index wanted = per_step ? x.steps().rows : x.size();
   require(y.rows == wanted, name, " has ", y.rows, " targets, but needs one for each of ", wanted,
           per_step ? " steps" : " sequences");
   require_cells(y, name);
+  return {x, y, Samples(x.size(), sample_weight),
+          per_step ? shares_present(y) : std::vector<float>()};
 }
 
-void naming_steps(const SequenceData& data, const Table& table, const char* name,
+void naming_steps(const SequenceData& data, const Table& table, const char* name, Missing missing,
                   FunctionRef<void()> body) {
   try {
     body();
@@ -61,7 +118,7 @@ void naming_steps(const SequenceData& data, const Table& table, const char* name
       for (Index t = 0; t < span.steps; ++t)
         for (Index j = 0; j < table.cols; ++j) {
           const double value = table.at(span.first + t, j);
-          if (std::isfinite(value)) continue;
+          if (missing == Missing::allow ? !std::isinf(value) : std::isfinite(value)) continue;
           refuse(
               name, " contains ", std::isnan(value) ? "NaN" : "infinity", " in sequence ",
               span.sequence, ", at step ", t, ", column ", j,
@@ -83,7 +140,7 @@ std::vector<Span> whole_spans(const Sequences& x, const Samples& samples) {
 
 std::vector<Span> cut_long_spans(std::vector<Span> spans, const SequenceStructure& structure) {
   if (structure.cell || structure.targets != TargetsPer::step) return spans;
-  const Index reach = std::accumulate(structure.delays.begin(), structure.delays.end(), Index{0});
+  const Index reach = reach_of(structure);
   const Index longest = std::max<Index>(128, 8 * reach);
   std::vector<Span> pieces;
   for (const Span& span : spans) {

@@ -12,21 +12,25 @@ struct SequenceData {
   const Sequences& x;
   Table y;          ///< Targets, or a classifier's codes; left out for prediction.
   Samples samples;  ///< The sequences that take part.
+  /// The share of each step's targets that is not missing. Empty if none is missing.
+  std::vector<float> present = {};
 
   /// The steps of those sequences, each with its sequence's weight.
   Samples step_samples() const;
-  /// The rows of `y` that take part.
-  Samples target_samples(TargetsPer targets) const {
-    return targets == TargetsPer::step ? step_samples() : samples;
-  }
+  /// The rows of `y` that take part and lack no target.
+  Samples target_samples(TargetsPer targets) const;
+  /// The counted steps of a span, less the share of their targets that is missing.
+  double count_targets(const Span& span) const;
 };
 
-/// Throws unless `y` has a row for each sequence or step, as `targets` says.
-void require_target_rows(const Sequences& x, const Table& y, TargetsPer targets, const char* name);
+/// Finds the targets that are missing. Throws unless `y` has a row for each sequence or step, as
+/// `targets` says.
+SequenceData with_targets(const Sequences& x, const Table& y, const Table& sample_weight,
+                          TargetsPer targets, const char* name);
 
 /// Runs `body`, which reads `table`: the steps of `data`, or targets for them. If it refuses a cell
 /// that is not finite, the error gives the sequence and the step instead of the row.
-void naming_steps(const SequenceData& data, const Table& table, const char* name,
+void naming_steps(const SequenceData& data, const Table& table, const char* name, Missing missing,
                   FunctionRef<void()> body);
 
 /// One span for each sample.

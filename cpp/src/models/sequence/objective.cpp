@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/blocks.hpp"
+#include "base/errors.hpp"
 
 namespace ncfast {
 namespace {
@@ -37,8 +38,15 @@ SequenceObjective<T>::SequenceObjective(const SequenceState<T>& model, const Sca
       truncation_(truncation),
       noise_(noise),
       mean_steps_(mean_counted_steps(spans_)) {
-  if (model.stack.per_step())
-    for (Span& span : spans_) span.weight /= mean_steps_;
+  if (!model.stack.per_step()) return;
+  double targets = 0, weight = 0;
+  for (const Span& span : spans_) {
+    targets += span.weight * data.count_targets(span);
+    weight += span.weight;
+  }
+  require(targets > 0,
+          "all the targets of the training steps, or of the held-out ones, are missing");
+  for (Span& span : spans_) span.weight /= targets / weight;
 }
 
 template <class T>
@@ -61,7 +69,7 @@ double SequenceObjective<T>::accumulate(const T* parameters, Selection batch, T*
   const std::vector<Span> spans = sorted_spans(batch);
   double loss = 0;
   for_groups({spans.data(), batch.count}, stack.widest_group(), [&](Group group, Range) {
-    const View<T> state = stack.zero_state(group.count, scratch);
+    const View<T> state = unfolding.start(group);
     loss += gradient ? unfolding.learn(group, state, back) : unfolding.loss(group, state);
   });
   return loss;
@@ -127,8 +135,9 @@ double SequenceObjective<T>::descend(T* parameters, Selection batch, const Step<
     std::fill_n(back.gradient, size, T(0));
     double loss = 0;
     for_groups({spans.data(), own.count}, stack.widest_group(), [&](Group group, Range place) {
-      const View<T> state = moves_by_window() ? states_.view().slice(own).slice(place)
-                                              : stack.zero_state(group.count, thread_scratch());
+      const View<T> state =
+          moves_by_window() ? states_.view().slice(own).slice(place) : unfolding.start(group);
+      if (moves_by_window() && step.stage == 0) unfolding.start(group, state);
       loss += truncation_ ? learn_truncated(unfolding, group, step.stage, state, back)
                           : unfolding.learn(group, state, back);
     });

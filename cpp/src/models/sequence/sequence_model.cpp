@@ -13,39 +13,36 @@ namespace {
 // The rows of `y` that take part, after a check of its shape.
 Samples target_samples(const Sequences& x, const Table& y, const Table& sample_weight,
                        TargetsPer targets) {
-  require_target_rows(x, y, targets, "y");
-  return SequenceData{x, y, Samples(x.size(), sample_weight)}.target_samples(targets);
+  return with_targets(x, y, sample_weight, targets, "y").target_samples(targets);
 }
 
 // Checks the targets' shape, and turns labels into codes.
 SequenceData checked_data(const Sequences& x, const Table& y, const Table& sample_weight,
-                          const SequenceStructure& structure, const Labels& classes,
+                          TargetsPer targets, Index n_outputs, const Labels& classes,
                           const char* name) {
-  require_target_rows(x, y, structure.targets, name);
-  SequenceData data{x, y, Samples(x.size(), sample_weight)};
+  SequenceData data = with_targets(x, y, sample_weight, targets, name);
   if (classes.size() > 0)
-    data.y = encode_labels(y, data.target_samples(structure.targets), classes, name);
+    data.y = encode_labels(y, data.target_samples(targets), classes, name);
   else
-    require(y.cols == structure.n_outputs, name, " has ", y.cols, " columns, but the model has ",
-            structure.n_outputs, " targets");
+    require(y.cols == n_outputs, name, " has ", y.cols, " columns, but the model has ", n_outputs,
+            " targets");
   return data;
 }
 
 // Calls `body` on groups that hold all the spans, on the model's threads.
 template <class T>
-void for_all_groups(const Model& model, const Stack<T>& stack, const SequenceData& data,
-                    std::vector<Span> spans, FunctionRef<void(Group)> body) {
+void for_all_groups(const Model& model, const SequenceState<T>& state, const SequenceData& data,
+                    std::vector<Span> spans, FunctionRef<void(const Unfolding<T>&, Group)> body) {
+  const Scaling& input = model.input_scaling();
+  state.check_states(data.x.initial_states(), input);
   sort_longest_first(spans);
-  const double work = double(data.x.steps().rows) * stack.work_per_step();
-  const Index count = length(spans), widest = stack.widest_group();
-  const Index tasks = std::min({count, 2 * divide_up(count, 2 * widest), Index{256}});
-  naming_steps(data, data.x.steps(), "X", [&] {
+  const double work = double(data.x.steps().rows) * state.stack.work_per_step();
+  naming_steps(data, data.x.steps(), "X", Missing::refuse, [&] {
     on_threads_of(model, work, [&] {
-      parallel_for(tasks, work, [&](Index task) {
-        const Range own = share_of(count, tasks, task);
-        for_groups({spans.data() + own.first, own.count}, widest,
-                   [&](Group group, Range) { body(group); });
-      });
+      for_groups_in_parallel(
+          {spans.data(), length(spans)}, state.stack.widest_group(), work, [&](Group group, Range) {
+            body(Unfolding<T>(state, state.parameters.data(), input, data), group);
+          });
     });
   });
 }
@@ -100,23 +97,19 @@ const Report& SequenceModel<T>::train(const Sequences& x, const Table& y,
   const double work = partial && resuming ? 3 * steps * state_->stack.work_per_step() : 1e6 * steps;
   run_fit(work, [&] {
     require_plain_inputs(common_options(), kind());
-    SequencePlan wanted = plan();
-    SequenceStructure& shape = wanted.structure;
-    shape.targets = targets;
-    shape.n_outputs = resuming             ? structure().n_outputs
-                      : classes.size() > 0 ? classes.size()
-                                           : y.cols;
-    const SequenceData data = checked_data(x, y, sample_weight, shape, classes, "y");
+    const Index n_outputs = resuming ? structure().n_outputs : y.cols;
+    const SequenceData data = checked_data(x, y, sample_weight, targets, n_outputs, classes, "y");
     std::optional<SequenceData> held_out;
     if (validation.x.size() > 0 || validation.y.given()) {
       require(validation.x.steps().cols == x.steps().cols, "X_val has ", validation.x.steps().cols,
               " features, but X has ", x.steps().cols);
-      held_out.emplace(checked_data(validation.x, validation.y, validation.sample_weight, shape,
-                                    classes, "y_val"));
+      held_out.emplace(checked_data(validation.x, validation.y, validation.sample_weight, targets,
+                                    n_outputs, classes, "y_val"));
     }
     if (!resuming) report_ = {};
     const SequenceFit fit{static_cast<const SequenceOptions&>(common_options()),
-                          wanted,
+                          layers(),
+                          targets,
                           data,
                           held_out ? &*held_out : nullptr,
                           classes,
@@ -135,11 +128,36 @@ Array<T> SequenceModel<T>::answer(const Sequences& x) const {
   const SequenceData data{x, {}, Samples(x.size())};
   Array<T> out =
       result_array<T>(stack.per_step() ? x.steps().rows : x.size(), structure().n_outputs);
-  for_all_groups(
-      *this, stack, data, cut_long_spans(whole_spans(x, data.samples), structure()),
-      [&](Group group) {
-        Unfolding<T>(*state_, state_->parameters.data(), input_, data).predict(group, out.view());
-      });
+  for_all_groups<T>(
+      *this, *state_, data, cut_long_spans(whole_spans(x, data.samples), structure()),
+      [&](const Unfolding<T>& unfolding, Group group) { unfolding.predict(group, out.view()); });
+  return out;
+}
+
+template <class T>
+Array<T> SequenceModel<T>::hidden_states(const Sequences& x, std::optional<Index> layer) const {
+  require_features(x.steps().cols);
+  const Stack<T>& stack = state_->stack;
+  const Index count = stack.hidden_layers();
+  require(!layer || (*layer >= -count && *layer < count), "layer must be from ", -count, " to ",
+          count - 1, "; got ", layer.value_or(0));
+  const Range wanted =
+      layer ? Range{(*layer + count) % count, 1} : Range{count - stack.chains(), stack.chains()};
+  Index units = 0;
+  for (Index l = wanted.first; l < wanted.end(); ++l) units += stack.hidden(l).units;
+  Array<T> out = result_array<T>(x.steps().rows, units);
+  const auto write = [&](const Window& window, const LayerTrace<T>* traces) {
+    for (Index row = 0; row < window.size(); ++row) {
+      T* next = &out(window.table_rows[row], 0);
+      for (Index l = wanted.first; l < wanted.end(); ++l)
+        next = std::copy_n(stack.hidden_outputs(traces, l).row(row), stack.hidden(l).units, next);
+    }
+  };
+  const SequenceData data{x, {}, Samples(x.size())};
+  for_all_groups<T>(*this, *state_, data, whole_spans(x, data.samples),
+                    [&](const Unfolding<T>& unfolding, Group group) {
+                      unfolding.follow(group, Traces::kept, write);
+                    });
   return out;
 }
 
@@ -154,19 +172,20 @@ Array<T> SequenceModel<T>::gradient_norms(const Sequences& x, const Table& y) co
   require_features(x.steps().cols);
   const Stack<T>& stack = state_->stack;
   const T* const parameters = state_->parameters.data();
-  const SequenceData data = checked_data(x, y, {}, structure(), classes_, "y");
+  const SequenceData data =
+      checked_data(x, y, {}, structure().targets, structure().n_outputs, classes_, "y");
   std::vector<Span> spans = whole_spans(x, data.samples);
   for (Span& span : spans) span.skipped = span.steps - 1;
   Array<T> norms = result_array<T>(x.steps().rows, stack.hidden_layers());
-  for_all_groups(*this, stack, data, std::move(spans), [&](Group group) {
-    Workspace& scratch = thread_scratch();
-    const View<T> unused_gradient = scratch.matrix<T>(1, stack.layout().size());
-    clear(unused_gradient);
-    Unfolding<T>(*state_, parameters, input_, data)
-        .learn(group, stack.zero_state(group.count, scratch),
-               {parameters, stack.transpose(parameters, scratch), unused_gradient.data},
-               norms.view());
-  });
+  for_all_groups<T>(
+      *this, *state_, data, std::move(spans), [&](const Unfolding<T>& unfolding, Group group) {
+        Workspace& scratch = thread_scratch();
+        const View<T> unused_gradient = scratch.matrix<T>(1, stack.layout().size());
+        clear(unused_gradient);
+        unfolding.learn(group, unfolding.start(group),
+                        {parameters, stack.transpose(parameters, scratch), unused_gradient.data},
+                        norms.view());
+      });
   return norms;
 }
 
@@ -220,7 +239,7 @@ void SequenceModel<T>::write_state(Record& record) const {
 template <class T>
 void SequenceModel<T>::read_state(const Record& record) {
   state_ = std::make_shared<const SequenceState<T>>(
-      SequenceState<T>::read(record, n_features(), plan().structure.cell.has_value()));
+      SequenceState<T>::read(record, n_features(), layers().recurrent));
   require(state_->classifies() ? classes_.size() == structure().n_outputs : classes_.size() == 0,
           "'n_outputs' must match the classes of a classifier, or the targets of a regressor");
 }
@@ -242,7 +261,8 @@ template <class T>
 double SequenceRegressor<T>::score(const Sequences& x, const Table& y,
                                    const Table& sample_weight) const {
   const SequenceStructure& shape = this->structure();
-  const SequenceData data = checked_data(x, y, sample_weight, shape, {}, "y");
+  const SequenceData data =
+      checked_data(x, y, sample_weight, shape.targets, shape.n_outputs, {}, "y");
   return determination(y, this->answer(x), data.target_samples(shape.targets));
 }
 

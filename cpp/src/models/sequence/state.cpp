@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "io/sizes.hpp"
+#include "kernels/gather.hpp"
 #include "kernels/units.hpp"
 #include "train/names.hpp"
 
@@ -27,36 +28,68 @@ SequenceStructure read_structure(const Record& record, bool recurrent) {
   structure.hidden_sizes = read_by_layer(record, "hidden_sizes", 1, most_units);
   structure.targets = TargetsPer(read_choice(record, "targets", targets_names));
   structure.n_outputs = record.integer("n_outputs", 1, 1 << 24);
+  if (record.has("pooling")) structure.pooling = read_pooling(record.at("pooling"));
+  structure.side_by_side = record.has("side_by_side") && record.flag("side_by_side");
   if (recurrent) {
     structure.cell = Cell(read_choice(record, "cell", cell_names));
     return structure;
   }
   structure.delays = read_by_layer(record, "delays", 0, most_delay);
-  require(structure.delays.size() == structure.hidden_sizes.size(),
-          "'delays' must have one entry a layer");
+  structure.dilations = record.has("dilations") ? read_by_layer(record, "dilations", 1, most_delay)
+                                                : std::vector<Index>(structure.delays.size(), 1);
+  require(structure.delays.size() == structure.hidden_sizes.size() &&
+              structure.dilations.size() == structure.hidden_sizes.size(),
+          "'delays' and 'dilations' must have one entry a layer");
+  require_short_lines(structure);
   structure.activation = Activation(read_choice(record, "activation", delay_activation_names));
-  structure.pooling = Pooling(read_choice(record, "pooling", pooling_names));
   return structure;
 }
 
+// Calls `body(place in the stack's state, place in the user's, feature or -1)` on every value.
+template <class T, class Body>
+void for_memories(const Stack<T>& stack, Index n_features, Body body) {
+  Index place = 0;
+  for (const auto& memory : stack.memories())
+    for (Index j = 0; j < memory.place.count; ++j)
+      body(memory.place.first + j, place++, memory.of_inputs ? j % n_features : -1);
+}
+
 }  // namespace
+
+Value pooling_value(Pooling pooling) {
+  std::vector<std::string> names;
+  for (int bit = 0; bit < length(pooling_names); ++bit)
+    if (includes(pooling, Pooling(1 << bit))) names.push_back(name_of(bit, pooling_names));
+  return names.size() == 1 ? Value(names.front()) : Value(names);
+}
+
+Pooling read_pooling(const Value& value) {
+  const auto* several = std::get_if<std::vector<std::string>>(&value);
+  Record one;
+  one.set("pooling", value);
+  if (!several || several->empty()) return Pooling(1 << read_choice(one, "pooling", pooling_names));
+  int kinds = 0;
+  for (const int bit : choices_of<int>("pooling", *several, pooling_names)) kinds |= 1 << bit;
+  return Pooling(kinds);
+}
+
+void require_short_lines(const SequenceStructure& structure) {
+  for (Index l = 0; l < length(structure.delays); ++l)
+    require(structure.delays[l] * structure.dilations[l] <= most_delay,
+            "delays times dilations must be at most ", most_delay, "; got ", structure.delays[l],
+            " times ", structure.dilations[l]);
+}
 
 void write_structure(const SequenceStructure& structure, Record& record) {
   record.set_vector("hidden_sizes", structure.hidden_sizes);
   record.set_text("targets", name_of(structure.targets, targets_names));
   record.set_integer("n_outputs", structure.n_outputs);
+  record.set("pooling", pooling_value(structure.pooling));
+  record.set_flag("side_by_side", structure.side_by_side);
   if (structure.cell) return record.set_text("cell", name_of(*structure.cell, cell_names));
   record.set_vector("delays", structure.delays);
+  record.set_vector("dilations", structure.dilations);
   record.set_text("activation", name_of(structure.activation, delay_activation_names));
-  record.set_text("pooling", name_of(structure.pooling, pooling_names));
-}
-
-template <class T>
-void SequenceState<T>::to_predictions(View<T> net) const {
-  if (classifies())
-    kernels<UnitKernels<T>>().activate(Activation::softmax, net);
-  else
-    targets.undo(net, net);
 }
 
 template <class T>
@@ -64,7 +97,8 @@ auto SequenceState<T>::raw_weights(const Scaling& input) const -> Weights {
   const Layout<T>& layout = parameters.layout;
   std::vector<double> packed(layout.count());
   layout.pack(parameters.data(), packed.data());
-  change_inputs(packed_layer(stack.first(), packed), input, Scaling(input.size()));
+  for (Index l = 0; l < stack.chains(); ++l)
+    change_inputs(packed_layer(stack.hidden(l), packed), input, Scaling(input.size()));
   change_targets(packed_layer(stack.read_out(), packed), targets, Scaling(targets.size()));
   Weights weights;
   for (Index i = 0; i < length(layout.names()); ++i)
@@ -87,12 +121,62 @@ void SequenceState<T>::set_raw_weights(const Weights& weights, const Scaling& in
   std::vector<double> packed(layout.count());
   for (Index i = 0; i < length(layout.names()); ++i)
     copy(all[layout.names()[i]].view(), layout.segments()[i].in_packed(packed.data()));
-  change_inputs(packed_layer(stack.first(), packed), Scaling(input.size()), input);
+  for (Index l = 0; l < stack.chains(); ++l)
+    change_inputs(packed_layer(stack.hidden(l), packed), Scaling(input.size()), input);
   change_targets(packed_layer(stack.read_out(), packed), Scaling(targets.size()), targets);
   for (const double value : packed)
     require(std::isfinite(T(value)), "weights must be finite; got ", value);
   layout.unpack(packed.data(), parameters.data());
   parameters.reset_moments();
+}
+
+template <class T>
+void SequenceState<T>::rescale_inputs(const Scaling& from, const Scaling& to) {
+  for (Index l = 0; l < stack.chains(); ++l)
+    change_inputs(with_biases(parameters[stack.hidden(l).weights]), from, to);
+}
+
+template <class T>
+void SequenceState<T>::rescale_targets(const Scaling& to) {
+  change_targets(with_biases(parameters[stack.read_out().weights]), targets, to);
+}
+
+template <class T>
+Index SequenceState<T>::memory_size() const {
+  Index size = 0;
+  for (const auto& memory : stack.memories()) size += memory.place.count;
+  return size;
+}
+
+template <class T>
+void SequenceState<T>::check_states(const Table& states, const Scaling& input) const {
+  if (!states.given()) return;
+  require(states.cols == memory_size(), "initial_state has ", states.cols,
+          " values, but this network's state has ", memory_size());
+  for (Index row = 0; row < states.rows; ++row)
+    for_memories(stack, input.size(), [&](Index, Index j, Index feature) {
+      const double value = states.at(row, j);
+      require(std::abs(feature < 0 ? value : input.apply(value, feature)) <= largest_value<T>,
+              "initial_state must be finite and not huge; got ", value);
+    });
+}
+
+template <class T>
+void SequenceState<T>::load_state(const Table& states, Index row, const Scaling& input,
+                                  T* state) const {
+  for_memories(stack, input.size(), [&](Index place, Index j, Index feature) {
+    const double value = states.at(states.rows == 1 ? 0 : row, j);
+    state[place] = T(feature < 0 ? value : input.apply(value, feature));
+  });
+}
+
+template <class T>
+Array<double> SequenceState<T>::raw_state(const T* state, const Scaling& input) const {
+  Array<double> raw(1, memory_size());
+  for_memories(stack, input.size(), [&](Index place, Index j, Index feature) {
+    raw[j] = feature < 0 ? state[place] : input.undo(state[place], feature);
+  });
+  return raw;
 }
 
 template <class T>

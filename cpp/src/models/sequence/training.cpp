@@ -4,14 +4,10 @@
 #include "base/errors.hpp"
 #include "models/sequence/objective.hpp"
 #include "models/sequence/plan.hpp"
+#include "models/sequence/two_stage.hpp"
 
 namespace ncfast {
 namespace {
-
-bool same_network(const SequenceStructure& a, const SequenceStructure& b) {
-  return std::tie(a.cell, a.hidden_sizes, a.delays, a.activation, a.pooling, a.targets) ==
-         std::tie(b.cell, b.hidden_sizes, b.delays, b.activation, b.pooling, b.targets);
-}
 
 struct Measured {
   Moments inputs, targets;
@@ -21,14 +17,16 @@ struct Measured {
 Measured measure_data(const SequenceFit& fit, const SequenceData& data, const char* x_name,
                       const char* y_name) {
   Measured measured;
-  naming_steps(data, data.x.steps(), x_name, [&] {
+  naming_steps(data, data.x.steps(), x_name, Missing::refuse, [&] {
     measured.inputs = measure(data.x.steps(), data.step_samples(), Missing::refuse, x_name);
   });
-  if (fit.classes.size() == 0)
-    naming_steps(data, data.y, y_name, [&] {
-      measured.targets =
-          measure(data.y, data.target_samples(fit.plan.structure.targets), Missing::refuse, y_name);
-    });
+  if (fit.classes.size() > 0) return measured;
+  const bool per_step = fit.targets == TargetsPer::step;
+  const Missing missing = per_step ? Missing::allow : Missing::refuse;
+  naming_steps(data, data.y, y_name, missing, [&] {
+    measured.targets =
+        measure(data.y, per_step ? data.step_samples() : data.samples, missing, y_name);
+  });
   return measured;
 }
 
@@ -37,6 +35,8 @@ template <class T>
 void follow_data(const SequenceFit& fit, bool resuming, SequenceState<T>& state, Scaling& input) {
   const Measured measured = measure_data(fit, fit.data, "X", "y");
   if (fit.validation) measure_data(fit, *fit.validation, "X_val", "y_val");
+  for (Index k = 0; k < length(measured.targets.weight) && !resuming; ++k)
+    require(measured.targets.weight[k] > 0, "column ", k, " of y is NaN at every step");
   if (!resuming) {
     input = Scaling(fit.data.x.steps().cols);
     state.targets = Scaling(length(measured.targets.mean));
@@ -48,12 +48,12 @@ void follow_data(const SequenceFit& fit, bool resuming, SequenceState<T>& state,
   };
   if (moves(state.seen_inputs, input, measured.inputs)) {
     const Scaling to = state.seen_inputs.adopted().standardizing();
-    if (resuming) change_inputs(state.first_layer(), state.seen_inputs.carried(input, to), to);
+    if (resuming) state.rescale_inputs(state.seen_inputs.carried(input, to), to);
     input = to;
   }
   if (!state.classifies() && moves(state.seen_targets, state.targets, measured.targets)) {
     const Scaling to = state.seen_targets.adopted().standardizing_targets();
-    if (resuming) change_targets(state.read_out(), state.targets, to);
+    if (resuming) state.rescale_targets(to);
     state.targets = to;
   }
 }
@@ -69,7 +69,7 @@ SpanSplit split_spans(const SequenceFit& fit, std::uint64_t seed) {
   if (fit.validation)
     return {whole_spans(data.x, data.samples),
             whole_spans(fit.validation->x, fit.validation->samples)};
-  const bool per_step = fit.plan.structure.targets == TargetsPer::step;
+  const bool per_step = fit.targets == TargetsPer::step;
   if (per_step && data.samples.size() == 1 && fit.options.early_stopping.value_or(false)) {
     Span whole = whole_spans(data.x, data.samples).front();
     whole.skipped = Index((1 - fit.options.validation_fraction) * double(whole.steps));
@@ -83,37 +83,113 @@ SpanSplit split_spans(const SequenceFit& fit, std::uint64_t seed) {
   return {whole_spans(data.x, rows.training.samples), whole_spans(data.x, rows.validation.samples)};
 }
 
+// The steps of a fit, once the data is checked and the scalings are set.
+template <class T>
+struct SequenceTrainer {
+  const SequenceFit& fit;
+  const Scaling& input;
+  SequenceSummary summary;
+
+  // `scaled` has its scalings, and no network yet.
+  SequenceState<T> build(SequenceState<T> scaled, bool ridge) const {
+    scaled.stack =
+        Stack<T>(plan_structure(fit.layers, fit.options.pooling, summary, ridge), input.size());
+    scaled.parameters = Parameters<T>(scaled.stack.layout(), fit.options.random_state);
+    return scaled;
+  }
+
+  void check_states(const SequenceState<T>& state) const {
+    state.check_states(fit.data.x.initial_states(), input);
+    if (fit.validation) state.check_states(fit.validation->x.initial_states(), input);
+  }
+
+  double solve(SequenceState<T>& state, const std::vector<Span>& spans, bool fresh,
+               Report& report) const {
+    check_states(state);
+    if (fresh) draw_fixed_layers(fit.data, spans, input, plan_reservoir(summary), state);
+    return solve_read_out(fit.data, spans, input, fit.options, state, report);
+  }
+
+  void descend(SequenceState<T>& state, SpanSplit split, bool fresh, Report& report) const {
+    check_states(state);
+    const SequenceStructure& structure = state.stack.structure();
+    const SequenceObjective<T> training(state, input, fit.data,
+                                        cut_long_spans(std::move(split.training), structure),
+                                        fit.layers.truncation, fit.options.input_noise);
+    std::optional<SequenceObjective<T>> validation;
+    if (!split.validation.empty())
+      validation.emplace(state, input, fit.validation ? *fit.validation : fit.data,
+                         cut_long_spans(std::move(split.validation), structure));
+
+    Task<T> task{training, validation ? &*validation : nullptr, {}};
+    if (fresh)
+      task.initialise = [&](Parameters<T>& p) { state.stack.initialise(p.data(), p.random); };
+    const SpanSummary spans{training.samples().size(),
+                            training.steps_for(training.samples().rows()),
+                            training.work_per_sample()};
+    minimise(task, fit.options,
+             plan_sequence_fit(fit.options, structure, fit.layers.truncation, fit.start, spans),
+             fit.start, state.parameters, report);
+  }
+
+  // Trains both networks on most of the sequences, and judges them on the rest. A callback that
+  // stops the trial leaves the ridge fit standing.
+  bool descent_wins(SequenceState<T> fixed, SequenceState<T> stacked) const {
+    const SequenceData& data = fit.data;
+    const Dataset sequences{{}, data.y, data.samples, fit.classes, {}};
+    if (data.samples.size() < 2 * fit.classes.size()) return false;
+    const Split split = split_samples(sequences, trial_share, stacked.parameters.split_seed);
+    const std::vector<Span> training = whole_spans(data.x, split.training);
+    Report descended, solved;
+    descend(stacked, {training, {}}, true, descended);
+    if (descended.halted()) return false;
+    solve(fixed, training, true, solved);
+    const auto loss = [&](const SequenceState<T>& state) {
+      return SequenceObjective<T>(state, input, data, whole_spans(data.x, split.validation))
+          .mean_loss(state.parameters.data());
+    };
+    return loss(stacked) < winning_loss * loss(fixed);
+  }
+};
+
+SequenceSummary summarise_sequences(const SequenceFit& fit, const std::vector<Span>& spans) {
+  const bool classifies = fit.classes.size() > 0;
+  double steps = 0;
+  for (const Span& span : spans) steps += double(span.steps);
+  return {fit.targets,
+          classifies,
+          fit.data.x.steps().cols,
+          classifies ? fit.classes.size() : fit.data.y.cols,
+          length(spans),
+          steps};
+}
+
 }  // namespace
 
 template <class T>
 SequenceState<T> train_sequences(const SequenceFit& fit, const SequenceState<T>* previous,
                                  Scaling& input, Report& report) {
-  const SequenceStructure& structure = fit.plan.structure;
-  require(!previous || same_network(structure, previous->stack.structure()),
+  require(!previous || (fit.targets == previous->stack.structure().targets &&
+                        agrees(fit.layers, fit.options.pooling, previous->stack.structure())),
           "a fit that goes on from an earlier one needs the same layers and kind of targets");
   SequenceState<T> state = previous ? *previous : SequenceState<T>();
-  if (!previous) {
-    state.stack = Stack<T>(structure, fit.data.x.steps().cols);
-    state.parameters = Parameters<T>(state.stack.layout(), fit.options.random_state);
-  }
   follow_data(fit, previous != nullptr, state, input);
-
-  SpanSplit split = split_spans(fit, state.parameters.split_seed);
-  const SequenceObjective<T> training(state, input, fit.data,
-                                      cut_long_spans(std::move(split.training), structure),
-                                      fit.plan.truncation, fit.options.input_noise);
-  std::optional<SequenceObjective<T>> validation;
-  if (!split.validation.empty())
-    validation.emplace(state, input, fit.validation ? *fit.validation : fit.data,
-                       cut_long_spans(std::move(split.validation), structure));
-
-  Task<T> task{training, validation ? &*validation : nullptr, {}};
-  if (!previous)
-    task.initialise = [&](Parameters<T>& p) { state.stack.initialise(p.data(), p.random); };
-  const SpanSummary spans{training.samples().size(), training.steps_for(training.samples().rows()),
-                          training.work_per_sample()};
-  minimise(task, fit.options, plan_sequence_fit(fit.options, fit.plan, fit.start, spans), fit.start,
-           state.parameters, report);
+  const std::vector<Span> spans = whole_spans(fit.data.x, fit.data.samples);
+  const SequenceTrainer<T> trainer{fit, input, summarise_sequences(fit, spans)};
+  // An initial state has the shape of one network, so it leaves no choice of another.
+  const bool chooses = !fit.options.solver;
+  if (starts_with_ridge(fit.options, fit.layers, fit.start, fit.validation != nullptr,
+                        trainer.summary) &&
+      !(chooses && fit.data.x.initial_states().given())) {
+    SequenceState<T> fixed = previous ? state : trainer.build(state, true);
+    const double unexplained = trainer.solve(fixed, spans, !previous, report);
+    if (!chooses || !worth_a_trial(trainer.summary, unexplained) ||
+        !trainer.descent_wins(trainer.build(state, true), trainer.build(state, false)))
+      return fixed;
+    report = {};
+  }
+  if (!previous) state = trainer.build(std::move(state), false);
+  trainer.descend(state, split_spans(fit, state.parameters.split_seed), !previous, report);
   return state;
 }
 

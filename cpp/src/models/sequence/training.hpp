@@ -8,7 +8,8 @@ namespace ncfast {
 
 struct SequenceFit {
   const SequenceOptions& options;
-  SequencePlan plan;  ///< With its structure complete.
+  NamedLayers layers;
+  TargetsPer targets;
   const SequenceData& data;
   const SequenceData* validation;  ///< The user's own, or null.
   const Labels& classes;           ///< Empty for a regressor.

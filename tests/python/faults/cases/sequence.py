@@ -33,4 +33,20 @@ CASES = [
     _case(RNNRegressor, {"hidden_size": 7, "cell": "lstm"}, *_RNN),
     _case(TDNNClassifier, {"hidden_layer_sizes": (7,), "delays": (2,)}, *_TDNN),
     _case(TDNNRegressor, {"hidden_layer_sizes": (7, 5), "activation": "tanh"}, *_TDNN),
+    Case(
+        RNNRegressor,
+        variant="ridge",
+        quick={"solver": "ridge", "hidden_size": 6, "n_layers": 2},
+        data="sequences",
+        threaded={"hidden_size": 40},
+        slow={"hidden_size": 500},
+    ),
+    Case(
+        TDNNClassifier,
+        variant="ridge",
+        quick={"solver": "ridge", "hidden_layer_sizes": (70, 70)},
+        data="sequences",
+        threaded={"hidden_layer_sizes": (900, 900)},
+        slow={"hidden_layer_sizes": (2000, 2000)},
+    ),
 ]
