@@ -44,8 +44,8 @@ class MLPClassifier(
     """A multilayer perceptron for binary, multi-class or multi-label targets.
 
     It takes raw data, with words and missing cells, and chooses its size, solver and
-    regularisation by trials on held-out rows. The parameters of scikit-learn's `MLPClassifier` all work.
-    Multi-label targets are zeros and ones, (rows, labels).
+    regularisation by trials on held-out rows. The parameters of scikit-learn's `MLPClassifier`
+    all work. Multi-label targets are zeros and ones, (rows, labels).
 
     Parameters
     ----------
