@@ -10,6 +10,9 @@ namespace {
 Record parameters_record(const MixtureParameters& parameters) {
   Record record;
   record.set_text("covariance_type", name_of(parameters.covariance_type, covariance_type_names));
+  record.set_text(
+      "constraints",
+      name_of(parameters.constraints.value_or(parameters.covariance_type), covariance_type_names));
   record.set_vector("weights", parameters.weights);
   record.set_array("means", parameters.means.view());
   record.set_array("covariances", parameters.covariances.view());
@@ -28,7 +31,8 @@ void bind(py::module_& module) {
       .def("set_parameters",
            [](M& m, std::vector<double> weights, Array<double> means, Array<double> covariances,
               const std::vector<double>& losses, bool converged) {
-             m.set_parameters({m.options.covariance_type, weights, means, covariances},
+             m.set_parameters({m.options.covariance_type.value_or(CovarianceType::full), weights,
+                               means, covariances},
                               {length(losses),
                                losses.empty() ? 0 : losses.back(),
                                Curve(losses),

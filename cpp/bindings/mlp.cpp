@@ -47,6 +47,7 @@ void bind(py::module_& module) {
           },
           ReleaseGil())
       .def("score", &Autoencoder<T>::score, ReleaseGil())
+      .def("score_samples", &Autoencoder<T>::score_samples, ReleaseGil())
       .def("inverse_transform", &Autoencoder<T>::inverse_transform, ReleaseGil());
 }
 

@@ -1,7 +1,7 @@
 #include <ncfast/som.hpp>
 
 #include "binding.hpp"
-#include "models/som/lattice.hpp"
+#include "models/som/state.hpp"
 #include "train/names.hpp"
 
 namespace ncfast::python::som_bindings {
@@ -14,6 +14,13 @@ Record structure_record(const SomStructure& structure) {
   record.set_vector("sigma", structure.sigma);
   record.set_vector("learning_rate", structure.learning_rate);
   return record;
+}
+
+template <class M, class Base>
+void bind_supervised(py::module_& module) {
+  bind_model<M, Base>(module)
+      .def("som", [](const M& m) { return m.som(); })
+      .def("unit_values", [](const M& m) { return m.unit_values(); });
 }
 
 template <class T>
@@ -29,8 +36,16 @@ void bind(py::module_& module) {
       .def("topographic_error", &M::topographic_error, ReleaseGil())
       .def("hits", &M::hits, ReleaseGil())
       .def("label_units", &M::label_units, ReleaseGil())
-      .def("cluster_units", &M::cluster_units, ReleaseGil())
+      .def(
+          "cluster_units",
+          [](const M& m, std::vector<Index> candidates, const Record& how) {
+            return m.cluster_units(std::move(candidates),
+                                   Linkage(read_choice(how, "method", linkage_names)));
+          },
+          ReleaseGil())
       .def("impute", &M::impute, ReleaseGil());
+  bind_supervised<SomClassifier<T>, Classifier<T>>(module);
+  bind_supervised<SomRegressor<T>, Regressor<T>>(module);
 }
 
 const Family family([](py::module_& module) {

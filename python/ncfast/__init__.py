@@ -42,6 +42,8 @@ from ncfast._models.rbf import RBFRegressor as RBFRegressor
 # Prototypes
 from ncfast._models.kmeans import KMeans as KMeans
 from ncfast._models.som import SOM as SOM
+from ncfast._models.som import SOMClassifier as SOMClassifier
+from ncfast._models.som import SOMRegressor as SOMRegressor
 from ncfast._models.lvq import LVQClassifier as LVQClassifier
 
 # Mixtures

@@ -1,8 +1,11 @@
 """Fisher's linear and kernel discriminants."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -108,7 +111,39 @@ def test_bad_options_and_impossible_sizes_are_refused(rng):
         with pytest.raises(ValueError, match=message):
             FisherDiscriminant(**settings).fit(X, y)
     with pytest.raises(ValueError, match="reduce the features"):
-        FisherDiscriminant().fit(np.broadcast_to(0.0, (2, 10**6)), [0, 1])
+        FisherDiscriminant().fit(sparse.eye(10**6, format="csr"), np.arange(10**6) % 2)
+
+
+@pytest.mark.parametrize("settings", [{}, {"shrinkage": 0.3, "standardize": False}])
+def test_few_wide_rows_give_the_fit_that_the_whole_covariance_does(rng, settings):
+    X, y = classes_of_one_shape(rng, 45, 1010, 3)
+    X[:, 7], weights = 2.5, np.full(40, 13)
+    wide = FisherDiscriminant(**settings).fit(X[:40], y[:40], weights)
+    whole = FisherDiscriminant(**settings).fit(X[:40].repeat(13, 0), y[:40].repeat(13))
+    stream = FisherDiscriminant(**settings)
+    for part in np.split(np.arange(40), 2):
+        stream.partial_fit(X[part], y[part], [0, 1, 2], weights[part])
+    stored = pickle.dumps(wide)
+    assert len(stored) < len(pickle.dumps(whole)) / 10
+    for model in (pickle.loads(stored), stream):
+        assert model.shrinkage_ == pytest.approx(whole.shrinkage_)
+        assert_allclose(model.covariance_, whole.covariance_, atol=1e-7)
+        assert_allclose(model.decision_function(X), whole.decision_function(X), 1e-5, 1e-5)
+        assert_allclose(model.transform(X), whole.transform(X), 1e-5, 1e-5)
+
+
+@pytest.mark.parametrize("rows", [100, 50_000])
+def test_a_sentinel_is_clipped_but_a_heavy_tail_is_not(rng, rows):
+    X = rng.standard_t(4, size=(rows, 3))
+    y = X[:, 0] > 0
+    assert_allclose(
+        FisherDiscriminant().fit(X, y).coef_, FisherDiscriminant(encoding="linear").fit(X, y).coef_
+    )
+    spoilt = X.copy()
+    spoilt[17, 0] = -9999
+    model = FisherDiscriminant().fit(spoilt, y)
+    assert model.score(X, y) > 0.9
+    assert model.coef_[0, 0] > 1
 
 
 KERNELS = {

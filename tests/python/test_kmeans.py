@@ -160,3 +160,15 @@ def test_centres_stay_the_means_of_their_rows_while_a_streams_scale_moves():
         model.partial_fit(batch)
     assert 0.5 < model.input_scale_[1] < 1.1
     assert_allclose(model.cluster_centers_.mean(axis=0), X.mean(axis=0), atol=0.02)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_start_sees_rows_that_a_sample_would_miss(dtype):
+    X = np.random.default_rng(0).normal(size=(200_000, 2)).astype(dtype)
+    X[::2, 0] += 3000
+    weights = np.ones(len(X))
+    X[1], X[3], X[5], weights[5] = (1500, 2500), (1500, -2500), (0, 30), 1e4
+    for seed in range(3):
+        model = KMeans(5, random_state=seed).fit(X, sample_weight=weights)
+        assert len(set(model.labels_[[0, 1, 3, 5, 7]])) == 5
+    assert_array_equal(model.labels_, model.set_params(n_threads=1).fit(X, None, weights).labels_)

@@ -57,6 +57,7 @@ def test_gradient_rules_descend_their_twins_cost(rule, rank, share):
     X, weights = with_missing(X, share), np.random.default_rng(2).uniform(0.5, 2, 60)
     model = LVQClassifier(rule, init=start, n_components=rank, solver="sgd", momentum=0)
     model.set_params(learning_rate_init=0.5, batch_size=60, max_iter=1, warm_start=True)
+    model.set_params(sparsity=0.05)
     model.fit(X, y, weights)
     rows = (X - model.input_mean_) / model.input_scale_
 
@@ -65,7 +66,8 @@ def test_gradient_rules_descend_their_twins_cost(rule, rank, share):
         return (model.prototypes_ - model.input_mean_) / model.input_scale_, omega
 
     def cost(w, omega):
-        return twin.glvq_cost(rows, y, weights, w, labels, omega, model.steepness)
+        penalty = 0.05 * twin.spread_of_relevances(omega) * (rule == "gmlvq")
+        return twin.glvq_cost(rows, y, weights, w, labels, omega, model.steepness) + penalty
 
     w, omega = parameters()
     for _ in range(3):
@@ -250,6 +252,36 @@ def test_each_drawn_cell_holds_the_rows_that_its_prototype_wins(model):
     assert_equal(np.sum(inside, axis=0), 1)
     assert all(len(set(model.predict(frame[rows]))) == 1 for rows in inside if rows.any())
     assert "_p" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def two_of_twenty(rows):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(rows, 20)), np.arange(rows) % 3
+    X[:, -2:] += 3 * np.eye(3, 2)[y]
+    return X, y
+
+
+def test_useless_features_lose_their_relevance_at_no_cost_in_accuracy():
+    X, y = two_of_twenty(3500)
+    sparse, plain = (
+        LVQClassifier("gmlvq", sparsity=sparsity, random_state=0).fit(X[:500], y[:500])
+        for sparsity in ("auto", 0)
+    )
+    assert sparse.relevances_[-2:].sum() > 0.85 > plain.relevances_[-2:].sum()
+    assert sparse.score(X[500:], y[500:]) >= plain.score(X[500:], y[500:])
+    ax = plot.relevances(sparse, most=5, ax=Figure().subplots())
+    assert {label.get_text() for label in ax.get_yticklabels()[:2]} == {"x18", "x19"}
+    assert_allclose([bar.get_width() for bar in ax.patches], np.sort(sparse.relevances_)[:-6:-1])
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_gmlvq_is_drawn_in_its_own_plane(rank):
+    X, y = two_of_twenty(300)
+    model = LVQClassifier("gmlvq", n_components=rank, standardize=False, random_state=0).fit(X, y)
+    cells, points, _ = plot.voronoi(model, X, y, ax=Figure().subplots()).collections
+    inside = [cell.contains_points(points.get_offsets()) for cell in cells.get_paths()]
+    assert_equal(np.sum(inside, axis=0), 1)
+    assert all(len(set(model.predict(X[rows]))) == 1 for rows in inside if rows.any())
 
 
 def penguins():

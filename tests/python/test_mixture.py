@@ -301,14 +301,44 @@ def holds_cells(contents, X):
     return any(cell.tobytes() in contents for cell in X[inner])
 
 
-def test_a_stream_resumes_through_pickle_and_then_forgets_its_rows():
+def test_a_stream_resumes_through_pickle_and_holds_no_rows():
     X = with_missing(blobs(1500)[0])
     plain, pickled = GaussianMixture(3, random_state=0), GaussianMixture(3, random_state=0)
     for batch in np.split(X, 15):
         plain.partial_fit(batch)
         pickled = pickle.loads(pickle.dumps(pickled.partial_fit(batch)))
     assert_allclose(pickled.covariances_, plain.covariances_, 1e-12)
-    assert len(pickle.dumps(plain)) < X[:1000].nbytes / 4
+    size = len(pickle.dumps(plain))
+    for batch in np.split(X, 5):
+        plain.partial_fit(batch)
+    assert len(pickle.dumps(plain)) < 1.2 * size < X.nbytes / 2
+
+
+@pytest.mark.parametrize("batch", [1, 7, 60])
+def test_a_young_stream_holds_no_rows(batch):
+    X = blobs(60)[0]
+    model = GaussianMixture(3, random_state=0)
+    for first in range(0, 60, batch):
+        model.partial_fit(X[first : first + batch])
+    stored = pickle.dumps(model)
+    assert not any(row.tobytes() in stored for row in X)
+    assert not np.isin(model._fitted_core().record()["sketch"][0]["groups"], X).any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "batch"),
+    [({}, 100), ({}, 2), ({"covariance_type": "diag"}, 700), ({"n_components": range(1, 6)}, 250)],
+)
+def test_a_sorted_stream_gives_late_clusters_their_components(settings, batch):
+    sizes = [1500, 1200, 900, 200]
+    y = np.repeat(range(4), sizes)
+    X = np.random.default_rng(0).normal(size=(len(y), 3)) + 14 * np.eye(4, 3)[y]
+    model = GaussianMixture(**{"n_components": 4} | settings, random_state=0)
+    for first in range(0, len(X), batch):
+        model.partial_fit(X[first : first + batch])
+    assert adjusted_rand_score(y, model.predict(X)) > 0.999
+    assert_allclose(np.sort(model.weights_), np.sort(sizes) / len(y), atol=0.01)
+    assert model.score(X) > GaussianMixture(4, random_state=0).fit(X).score(X) - 0.1
 
 
 def test_a_file_saved_early_in_a_stream_holds_no_rows_and_resumes(tmp_path):
@@ -316,7 +346,7 @@ def test_a_file_saved_early_in_a_stream_holds_no_rows_and_resumes(tmp_path):
     plain = GaussianMixture(3, random_state=0).partial_fit(X[:100])
     plain.save(tmp_path / "model")
     contents = (tmp_path / "model").read_bytes()
-    assert holds_cells(pickle.dumps(plain), X[:100])
+    assert not holds_cells(pickle.dumps(plain), X[:100])
     assert not holds_cells(contents, X[:100])
     loaded = ncfast.load(tmp_path / "model")
     for batch in np.split(X[100:], 14):

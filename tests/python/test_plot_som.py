@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 
-from ncfast import SOM, plot
+from ncfast import SOM, SOMClassifier, SOMRegressor, plot
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["a", r"$\b$", "_c"])
 MAPS = {
@@ -68,3 +69,49 @@ def test_lattice_draws_every_link(som):
     ax = plot.lattice(som, FRAME, features=("_c", 0))
     assert_allclose(ax.collections[1].get_segments(), som.codebook_[:, [2, 0]][som.edges_])
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("_c", "a")
+
+
+def test_boundaries_are_the_sides_between_groups(som):
+    groups = som.cluster_units(2)
+    ax = plot.u_matrix(som, boundaries=groups)
+    cut = som.edges_[groups[som.edges_[:, 0]] != groups[som.edges_[:, 1]]]
+    sides = np.array(ax.collections[-1].get_segments())
+    assert_allclose(sides.mean(axis=1), som.positions_[cut].mean(axis=1), atol=1e-12)
+    if som.topology_ != "graph":
+        vertices = np.vstack([path.vertices for path in ax.collections[0].get_paths()])
+        assert cdist(sides.reshape(-1, 2), vertices).min(axis=1).max() < 1e-9
+    with pytest.raises(ValueError, match="boundaries has shape"):
+        plot.hit_map(som, FRAME, boundaries=[0, 1])
+
+
+def test_many_labels_stand_in_their_cells(som):
+    wide = SOM((6, 7)).fit(FRAME)
+    labels = np.array(list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"))[wide.predict(FRAME) % 26]
+    texts = plot.label_map(wide, FRAME, labels).texts
+    assert [text.get_text() for text in texts] == wide.label_units(FRAME, labels).tolist()
+    assert_allclose([text.get_position() for text in texts], wide.positions_)
+
+
+def test_mapped_rows_lie_in_their_cells_and_sectors_follow_the_codebook(som):
+    points = plot.mapping(som, FRAME).collections[-1].get_offsets()
+    assert np.hypot(*(points - som.transform(FRAME)).T).max() < 0.4
+    rims = corners(plot.codes(som, ["a", "_c"]))[:, 1]
+    radii = np.hypot(*(rims - som.positions_).T)
+    assert np.corrcoef(radii, som.codebook_[:, 2])[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("make", [SOMClassifier, SOMRegressor])
+def test_every_picture_takes_a_supervised_map(som, make):
+    y = (FRAME["a"] > 0).to_numpy() * 1
+    model = make((3, 4)).fit(FRAME, y)
+    groups = model.som_.cluster_units(2)
+    for draw in (plot.u_matrix, plot.codes, plot.component_planes, plot.lattice):
+        draw(model, boundaries=groups)
+    for draw in (plot.label_map, plot.mapping):
+        draw(model, FRAME, y, boundaries=groups)
+    cells = plot.unit_values(model).collections[0]
+    if make is SOMRegressor:
+        assert_allclose(cells.get_array(), model.unit_values_[:, 0])
+    else:
+        first = (cells.get_facecolor() == cells.get_facecolor()[0]).all(axis=1)
+        assert_array_equal(first, model.unit_values_.argmax(1) == model.unit_values_[0].argmax())

@@ -219,7 +219,7 @@ def test_a_frame_with_missing_values_is_labelled_clustered_and_imputed():
 def test_clusters_of_units_are_those_of_average_linkage(k):
     som = SOM((6, 7)).fit(table())
     expected = cut_tree(linkage(som.codebook_, "average"), k).ravel()
-    assert_array_equal(som.cluster_units(k), expected)
+    assert_array_equal(som.cluster_units(k, "average"), expected)
 
 
 def test_a_large_map_is_clustered():
@@ -297,7 +297,7 @@ def test_units_hold_the_shares_of_levels_and_impute_returns_raw_columns():
     rng = np.random.default_rng(0)
     level = np.arange(300) % 3
     X = np.c_[10 * level + rng.normal(size=300), level]
-    som = SOM(3, sigma=(1, 0.05), categorical_features=[1]).fit(X)
+    som = SOM(3, sigma=(1, 0.05), standardize=False, categorical_features=[1]).fit(X)
     assert_allclose(som.codebook_[som.predict(X), 1:], np.eye(3)[level], atol=1e-9)
     assert_array_equal(som.hits(X), [[100, 100, 100]])
     assert som.quantization_error(X) == pytest.approx(np.sqrt(2 / np.pi), abs=0.1)

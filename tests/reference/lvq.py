@@ -34,6 +34,12 @@ def glvq_cost(X, y, weights, prototypes, labels, omega, steepness):
     return np.average(1 / (1 + np.exp(-steepness * mu)), weights=weights)
 
 
+def spread_of_relevances(omega):
+    """Return the sum of their square roots, less 1."""
+    relevances = np.diag(omega @ omega.T)
+    return np.sqrt(relevances / relevances.sum()).sum() - 1
+
+
 def slopes(cost, values, step=1e-6):
     """Return the central differences of `cost(values)`."""
     nudges = step * np.eye(values.size).reshape(-1, *values.shape)

@@ -59,9 +59,9 @@ class Discriminant : public Classifier<T> {
 
 struct ClassScatter;
 
-/// The linear discriminant. A fit reads the data once, and needs a few matrices of features x
-/// features. It clips wild cells only if `encoding` says so. Any sequence of `partial_fit` calls
-/// gives the fit to all their rows.
+/// The linear discriminant. A fit reads tame numbers once, and needs a few matrices of features x
+/// features or, with far fewer rows than features, of rows x features. Any sequence of
+/// `partial_fit` calls gives the fit to all their rows, unless wild cells have to be clipped.
 template <class T>
 class FisherDiscriminant
     : public WithOptions<FisherDiscriminant<T>, Discriminant<T>, FisherOptions> {

@@ -44,6 +44,9 @@ struct LvqOptions : GradientOptions {
   double steepness = 10;
   /// `gmlvq`: the rank of the matrix. By default the number of features, up to 128.
   Auto<Index> n_components;
+  /// `gmlvq`: a row also costs this times the sum of the square roots of the relevances, less 1,
+  /// which drives those of useless features to zero. By default it falls as there are more rows.
+  Auto<double> sparsity;
 
   void describe(Fields& fields);
 };

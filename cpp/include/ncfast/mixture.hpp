@@ -10,15 +10,32 @@ namespace ncfast {
 
 /// Also the layout of covariances and precisions, for K components and D features.
 enum class CovarianceType {
-  full,      ///< A matrix for each component: (K, D * D).
-  tied,      ///< One matrix for all: (D, D).
-  diag,      ///< A variance for each component and feature: (K, D).
-  spherical  ///< A variance for each component: (K, 1).
+  full,       ///< A matrix for each component: (K, D * D).
+  tied,       ///< One matrix for all: (D, D).
+  diag,       ///< A variance for each component and feature: (K, D).
+  spherical,  ///< A variance for each component: (K, 1).
+  automatic,  ///< The one of those below that has the lowest BIC.
+  /// mclust's constraints, laid out as `full`. The letters are for volume, shape and orientation in
+  /// scaled units: equal among the components, variable, or that of the identity matrix.
+  eii,
+  vii,
+  eei,
+  vei,
+  evi,
+  vvi,
+  eee,
+  vee,
+  eve,
+  vve,
+  eev,
+  vev,
+  evv,
+  vvv
 };
 
 /// Where the components start.
 enum class MixtureInit {
-  kmeans,            ///< On the clusters of k-means.
+  kmeans,            ///< On the likeliest k-means clusters: of scaled, raw or whitened rows.
   kmeans_plus_plus,  ///< On the rows nearest to each k-means++ seed.
   random,            ///< All close to the Gaussian of the whole data.
   random_from_data   ///< On the rows nearest to each of some random rows.
@@ -27,9 +44,11 @@ enum class MixtureInit {
 struct MixtureOptions : IterativeOptions {
   Index n_components = 1;
   /// If not empty, each of these sizes is fitted in place of `n_components`, and the one with the
-  /// lowest BIC is kept. In Python, a sequence passed as `n_components`.
+  /// lowest BIC is kept; under `automatic` it must be lower by 6 than that of a smaller one. In
+  /// Python, a sequence passed as `n_components`.
   std::vector<Index> candidate_sizes;
-  CovarianceType covariance_type = CovarianceType::full;
+  /// Empty: `automatic` among `candidate_sizes`, and `full` for one size or given precisions.
+  std::optional<CovarianceType> covariance_type;
   MixtureInit init_params = MixtureInit::kmeans;
 
   void describe(Fields& fields);
@@ -58,10 +77,12 @@ struct GaussianMixtureClassifierOptions : MixtureOptions {
 
 /// A mixture in the user's units.
 struct MixtureParameters {
-  CovarianceType covariance_type = CovarianceType::full;
-  std::vector<double> weights;  ///< (K), summing to 1.
-  Array<double> means;          ///< (K, D)
-  Array<double> covariances;    ///< See `CovarianceType`.
+  CovarianceType covariance_type = CovarianceType::full;  ///< The layout: one of the first four.
+  std::vector<double> weights;                            ///< (K), summing to 1.
+  Array<double> means;                                    ///< (K, D)
+  Array<double> covariances;                              ///< See `CovarianceType`.
+  /// The lettered constraints that a fit was given or chose, if any.
+  std::optional<CovarianceType> constraints = {};
 };
 
 /// How well a mixture explains some rows. Rows with no observed value do not count.

@@ -175,6 +175,9 @@ class Autoencoder : public WithOptions<Autoencoder<T>, Mlp<Unsupervised<T>>, Aut
   Array<T> inverse_transform(const Table& codes) const;
   /// The share of each encoded column's variance that the reconstruction keeps, averaged over them.
   double score(const Table& x, const Table& sample_weight = {}) const;
+  /// (rows, 1): minus the mean squared error of the reconstruction in scaled units, so low for an
+  /// outlier.
+  Array<T> score_samples(const Table& x) const;
 
   /// `Output::values` is the reconstruction.
   Index output_size(Output output) const override;

@@ -49,6 +49,8 @@ constexpr Entry catalogue[] = {
     // Prototypes
     entry<KMeans>(),
     entry<Som>(),
+    entry<SomClassifier>(),
+    entry<SomRegressor>(),
     entry<LvqClassifier>(),
 
     // Mixtures

@@ -10,42 +10,9 @@
 #include "linalg/eigen.hpp"
 #include "search/start.hpp"
 #include "search/voronoi.hpp"
-#include "search/weighted_sampler.hpp"
 
 namespace ncfast {
 namespace {
-
-// Greedy k-means++: of a few rows drawn by weight times squared distance, take the one that lowers
-// the sum of those most. Ends early when every row is a centre.
-template <class T>
-std::vector<Index> spread_rows(const StartSample<T>& sample, Index count, Random& random) {
-  const Index rows = sample.rows.rows(), trials = 2 + Index(std::log(double(count)));
-  const Prototypes<T> points(sample.rows.view());
-  PaddedMatrix<T> lowered(trials, rows);
-  Buffer<T> closest(padded<T>(rows));
-  std::fill_n(closest.begin(), rows, std::numeric_limits<T>::max());
-  std::vector<Index> chosen, candidates(trials);
-  std::vector<double> potential(trials);
-  WeightedSampler sampler(rows, [&](Index i) { return sample.weights[i]; });
-  while (length(chosen) < count && !sampler.empty()) {
-    check_interrupt();
-    const Index drawn = chosen.empty() ? 1 : trials;
-    for (Index t = 0; t < drawn; ++t) candidates[t] = sampler.draw(random);
-    parallel_for(drawn, 8.0 * double(drawn * rows * (points.features() + 4)), [&](Index t) {
-      points.distances(sample.rows.row(candidates[t]), lowered.row(t));
-      potential[t] = kernels<NearestKernels<T>>().capped_sum(lowered.row(t), closest.data(),
-                                                             sample.weights.data(), rows);
-    });
-    Index best = 0;
-    for (Index t = 1; t < drawn; ++t)
-      if (potential[t] < potential[best] * (1 - 1e3 * tie_slack)) best = t;
-    chosen.push_back(candidates[best]);
-    std::copy_n(lowered.row(best), rows, closest.begin());
-    sampler =
-        WeightedSampler(rows, [&](Index i) { return double(sample.weights[i]) * closest[i]; });
-  }
-  return chosen;
-}
 
 // Gives each of the `empty` centres one of the rows that lie farthest from their own, among a
 // bounded sample. A row that sits on its centre stays there.
@@ -148,15 +115,6 @@ KMeansFit run_lloyd(const Dataset& data, const Scaling& scaling, Array<double> s
 }  // namespace
 
 template <class T>
-Array<double> seed_centers(const Dataset& data, const Scaling& scaling, const KMeansPlan& plan,
-                           Random& random) {
-  const Index count = plan.n_clusters;
-  const StartSample<T> sample = draw_start_sample<T>(data, scaling, count, plan.missing, random);
-  if (plan.random_start) return random_rows(sample, count, random);
-  return chosen_rows(sample, spread_rows(sample, count, random), count);
-}
-
-template <class T>
 KMeansFit fit_kmeans(const Dataset& data, const Scaling& scaling, const KMeansPlan& plan,
                      Random& random) {
   require_room_for(double(plan.n_clusters), data.x.cols, "use fewer clusters");
@@ -178,10 +136,6 @@ void absorb_rows(const Dataset& data, const Scaling& scaling, Array<double>& cen
   for (Index k = 0; k < codebook.size(); ++k) weights[k] += std::max(sums.weight(k), 0.0);
 }
 
-template Array<double> seed_centers<float>(const Dataset&, const Scaling&, const KMeansPlan&,
-                                           Random&);
-template Array<double> seed_centers<double>(const Dataset&, const Scaling&, const KMeansPlan&,
-                                            Random&);
 template KMeansFit fit_kmeans<float>(const Dataset&, const Scaling&, const KMeansPlan&, Random&);
 template KMeansFit fit_kmeans<double>(const Dataset&, const Scaling&, const KMeansPlan&, Random&);
 template void absorb_rows<float>(const Dataset&, const Scaling&, Array<double>&,

@@ -55,6 +55,9 @@ class LVQClassifier(
         "lvq3": the factor on the rate when both winners are right; Kohonen's epsilon.
     steepness : float
         "glvq" and "gmlvq": how closely the cost follows the count of errors.
+    sparsity : float or "auto"
+        For "gmlvq": the weight of a penalty that drives the relevances of useless features to zero.
+        "auto" is 0.8 / sqrt(rows).
     n_components : int or "auto"
         "gmlvq": the rank of the learnt matrix. "auto" is the number of features, up to 128.
     solver : {"auto", "adam", "sgd", "lbfgs", "cg", "scg", "rprop", "steepest"}
@@ -88,6 +91,7 @@ class LVQClassifier(
     same_class_rate: float = option()
     steepness: float = option()
     n_components: int | str = option()
+    sparsity: float | str = option()
     solver: str = option()
     batch_size: int | str = option()
     learning_rate: str = option()

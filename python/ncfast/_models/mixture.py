@@ -33,7 +33,7 @@ Core = TypeVar("Core", bound="_core.RowModel")
 
 def _shaped(values: Array, covariance_type: str) -> Array:
     """Covariances or precisions, from the core's matrix to scikit-learn's shape."""
-    if covariance_type == "full":
+    if covariance_type not in ("tied", "diag", "spherical"):
         features = round(values.shape[1] ** 0.5)
         return values.reshape(-1, features, features) if features**2 == values.shape[1] else values
     return values.ravel() if covariance_type == "spherical" else values
@@ -54,7 +54,7 @@ def _dense(X: Data) -> Data:
 
 class _Mixture(Tabular[Core], Iterative[Core]):
     n_components: int | Sequence[int] = option(kw_only=False)
-    covariance_type: str = option()
+    covariance_type: str | None = option()
     init_params: str = option()
 
 
@@ -72,12 +72,17 @@ class GaussianMixture(
     Parameters
     ----------
     n_components : int or sequence of int
-        Given several sizes, such as `range(1, 9)`, the one with the lowest BIC is kept.
-    covariance_type : {"full", "tied", "diag", "spherical"}
+        Given several sizes, such as `range(1, 9)`, the one with the lowest BIC is kept;
+        under "auto" a larger size must be clearly better.
+    covariance_type : {"full", "tied", "diag", "spherical", "auto"}, three letters or None
+        Letters such as "VVE" are mclust's constraints on volume, shape and orientation, and "auto"
+        chooses among all 14 by BIC. Both give full matrices. None is "auto" for several sizes, and
+        "full" for one.
     reg_covar : float
         Added to each variance, as a share of the feature's variance within the starting clusters.
         With `standardize=False` it is in the data's units.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}
+        "kmeans" clusters the scaled, the raw and the whitened rows, and keeps the likeliest start.
     weights_init, means_init, precisions_init : array, optional
         Parts of the start, shaped like `weights_`, `means_` and `precisions_`.
     max_iter, tol, n_iter_no_change, max_time, n_init, warm_start, callback
@@ -92,6 +97,8 @@ class GaussianMixture(
     Attributes
     ----------
     n_components_ : int
+    covariance_type_ : str
+        What was used: under "auto", the letters that were chosen.
     weights_ : ndarray of shape (components,)
     means_ : ndarray of shape (components, features)
     covariances_, precisions_, precisions_cholesky_ : ndarray
@@ -111,6 +118,7 @@ class GaussianMixture(
     verbose_interval: int = option(default=10)
 
     n_components_ = fitted[MixtureCore, int](lambda core: core.output_size(PROBABILITIES))
+    covariance_type_ = fitted[MixtureCore, str](lambda core: core.parameters()["constraints"])
     weights_ = fitted[MixtureCore, Array](lambda core: core.parameters()["weights"])
     means_ = fitted[MixtureCore, Array](lambda core: core.parameters()["means"])
     covariances_ = fitted[MixtureCore, Array](lambda core: _covariances(core.parameters()))
@@ -138,8 +146,8 @@ class GaussianMixture(
     def partial_fit(self, X: Data, y: None = None, sample_weight: Data = None) -> Self:
         """Take in one batch of a stream, by stepwise EM.
 
-        The model keeps the first 1,000 rows or so and refits them as they come, so the components
-        may change places until then.
+        The model keeps no rows, only the moments of small groups of them. It refits itself to those
+        when clusters come late, and during the first 1,000 rows, so components may change places.
         """
         return self._fit_inputs(_dense(X), sample_weight, partial=True)
 
@@ -245,8 +253,8 @@ class GaussianMixtureClassifier(
     ----------
     n_components : int or sequence of int
         Components in each class. Given several sizes, each class chooses its own by BIC.
-    covariance_type : {"full", "tied", "diag", "spherical"}
-        A tied covariance is shared within a class.
+    covariance_type : str or None
+        As for `GaussianMixture`. A tied covariance is shared within a class.
     priors : array of shape (classes,), dict or Series, optional
         In the order of `classes_`, or by label. By default, the classes' shares of the weight.
     reg_covar : float or "auto"

@@ -211,6 +211,11 @@ class Autoencoder(
         """Encode and decode `X` (rows, features)."""
         return self._levels.decode(self._respond(VALUES, X).reshape(-1, self.n_features_in_))
 
+    @lazy_for_dask
+    def score_samples(self, X: Data) -> Array:
+        """Minus the mean squared error of each row's reconstruction, in scaled units, (rows,)."""
+        return self._core_for(X).score_samples(self._table(X)).ravel()
+
     def score(self, X: Data, y: None = None, sample_weight: Data = None) -> float:
         """The share of each feature's variance that `reconstruct` keeps, averaged over them."""
         return self._core_for(X).score(*self._weighted_table(X, sample_weight))

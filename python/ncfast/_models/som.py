@@ -1,26 +1,46 @@
 """Kohonen's self-organising map."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from ncfast import _core
 from ncfast._base.declare import as_parameter, fitted, option
-from ncfast._base.estimator import Iterative
-from ncfast._base.tabular import WINNERS, Transformer, Unsupervised, lazy_for_dask
+from ncfast._base.estimator import Estimator, Iterative
+from ncfast._base.supervised import ProbabilisticClassifier, Regressor
+from ncfast._base.tabular import VALUES, WINNERS, Tabular, Transformer, Unsupervised, lazy_for_dask
 from ncfast._input.arguments import as_count
 from ncfast._input.arrays import Array, Data, read_table
 from ncfast._input.labels import as_labels, require_whole
 
 Core: TypeAlias = "_core.SOM"
+AnyCore = TypeVar("AnyCore", bound="_core.RowModel")
+SupervisedCore = TypeVar("SupervisedCore", "_core.SOMClassifier", "_core.SOMRegressor")
 
 
 def _structure(name: str) -> fitted[Core, Any]:
     return fitted[Core, Any](lambda core: as_parameter(core.structure()[name]))
 
 
-class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
+class _Map(Tabular[AnyCore], Iterative[AnyCore]):
+    shape: Sequence[int] | int | str = option(kw_only=False)
+    topology: str | Data = option()
+    toroidal: bool = option()
+    algorithm: str = option()
+    neighborhood: str = option()
+    init: str | Data = option()
+    sigma: Sequence[float] | float | str = option()
+    learning_rate: Sequence[float] | float | str = option()
+    decay: str = option()
+    decay_passes: int | str = option()
+    shuffle: bool = option()
+    standardize: bool | str = option()  # type: ignore[assignment]
+    feature_weights: Data = option()
+    layers: Sequence[int] | Array | None = option()
+
+
+class SOM(Transformer[Core], Unsupervised[Core], _Map[Core], kind="SOM"):
     """A self-organising map: prototypes on a lattice, with similar ones side by side.
 
     NaN is a missing value. Unit `r * columns + c` lies in row `r` and column `c`, and `transform`
@@ -29,7 +49,7 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     Parameters
     ----------
     shape : (rows, columns), int or "auto"
-        An integer gives a chain. "auto" gives about 5 sqrt(rows of X) units, at most 2,500.
+        An integer gives a chain. "auto" gives about 5 sqrt(rows of X) units, at most 1,024.
     topology : {"hexagonal", "rectangular"} or array of shape (units, units)
         An array is the adjacency matrix of a graph, on which distance is the number of links.
     toroidal : bool
@@ -54,9 +74,13 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     tol : float or "auto"
         After the schedule, stop once a pass moves the units by at most `tol` times the spread of
         the data. "auto" is 1e-3.
-    standardize : bool
-        Measure distances in standard deviations of each feature. Off by default: turn it on when
-        the columns have different units.
+    standardize : bool or "auto"
+        Measure distances in standard deviations of each feature. "auto" does so if the columns are
+        plainly in different units, and not for pixels or spectra.
+    layers : sequence of int, optional
+        The sizes of groups of consecutive columns. Each group counts alike, whatever its width.
+    feature_weights : array, optional
+        Factors on the squared differences: one for each feature or, with `layers`, for each layer.
     max_iter, n_iter_no_change, max_time, n_init, warm_start, callback
         Limits, restarts and reporting, as for every iterative fit.
     random_state, n_threads, dtype, verbose
@@ -76,18 +100,7 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
         The loss is the mean distance to the winner during each pass, squared if Euclidean.
     """
 
-    shape: Sequence[int] | int | str = option(kw_only=False)
-    topology: str | Data = option()
-    toroidal: bool = option()
-    algorithm: str = option()
-    neighborhood: str = option()
     metric: str = option()
-    init: str | Data = option()
-    sigma: Sequence[float] | float | str = option()
-    learning_rate: Sequence[float] | float | str = option()
-    decay: str = option()
-    decay_passes: int | str = option()
-    shuffle: bool = option()
 
     codebook_ = fitted[Core, Array](lambda core: core.codebook())
     positions_ = fitted[Core, Array](lambda core: core.positions())
@@ -112,6 +125,10 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """Minus the quantization error."""
         return -self.quantization_error(X, sample_weight)
+
+    def score_samples(self, X: Data) -> Array:
+        """Minus each row's distance to its unit, so low for an outlier; NaN if it is all NaN."""
+        return self._respond(VALUES, X)
 
     def quantization_error(self, X: Data, sample_weight: Data = None) -> float:
         """The mean distance from a row of `X` to its nearest unit."""
@@ -140,15 +157,87 @@ class SOM(Transformer[Core], Unsupervised[Core], Iterative[Core], kind="SOM"):
         labels: Array = classes[core.label_units(table, codes, weights).ravel()]
         return labels
 
-    def cluster_units(self, n_clusters: int) -> Array:
-        """Group similar units by average linkage, (units,).
+    def cluster_units(self, n_clusters: int | Sequence[int], method: str = "populations") -> Array:
+        """Group similar units, (units,). `som.map_units(X, clusters)` then clusters the rows.
 
-        `som.cluster_units(k)[som.predict(X)]` then clusters the rows.
+        Parameters
+        ----------
+        n_clusters : int or sequence of int
+            Of several, such as `range(2, 10)`, the one with the widest silhouette is taken.
+        method : {"populations", "average", "ward"}
+            The linkage. "populations" is average linkage in which units that won few rows join
+            their neighbours early. "ward" prefers clusters with like numbers of rows.
         """
-        return self._fitted_core().cluster_units(as_count(n_clusters, "n_clusters")).ravel()
+        given: Any = n_clusters if np.ndim(n_clusters) else [n_clusters]
+        counts = [as_count(count, "n_clusters") for count in given]
+        return self._fitted_core().cluster_units(counts, {"method": method}).ravel()
+
+    @lazy_for_dask
+    def map_units(self, X: Data, values: Data) -> Array:
+        """Give each row of `X` the one of `values` (units, ...) that belongs to its unit.
+
+        A row that is all NaN gets NaN, which makes whole numbers floats, or None among texts.
+        """
+        units, values = self.predict(X), np.asarray(values)
+        if values.shape[:1] != self.positions_.shape[:1]:
+            raise ValueError(
+                f"values has shape {values.shape}, but the map has {len(self.positions_)} units"
+            )
+        mapped: Array = values[units]
+        if (units < 0).any():
+            numeric = values.dtype.kind in "biuf"
+            mapped = mapped.astype(float if numeric else object)
+            mapped[units < 0] = np.nan if numeric else None
+        return mapped
 
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
         """`X` as float64, with each NaN taken from its row's unit, or the mean if it has none."""
         core, cells = self._core_for(X), read_table(X)
         return self._levels.decode(core.impute(self._levels.encode(cells)), cells)
+
+
+class _SupervisedMap(_Map[SupervisedCore]):
+    target_weight: float = option()
+
+    som_ = fitted[SupervisedCore, SOM](lambda core: cast(SOM, Estimator._from_core(core.som())))
+    unit_values_ = fitted[SupervisedCore, Array](lambda core: core.unit_values())
+
+
+class SOMClassifier(
+    ProbabilisticClassifier["_core.SOMClassifier"],
+    _SupervisedMap["_core.SOMClassifier"],
+    kind="SOMClassifier",
+):
+    """A map that is organised by the inputs and the classes together. NaN is a missing value.
+
+    A row's probabilities are the classes' shares in the units nearest to its inputs.
+
+    Parameters
+    ----------
+    target_weight : float in [0, 1)
+        The classes' share of the variance by which the map is organised. At 0 it is a plain map
+        with labelled units.
+
+    Attributes
+    ----------
+    som_ : SOM
+        The map of the inputs, for its codebook, hits and clusters.
+    unit_values_ : ndarray of shape (units, classes)
+        Each class's share in each unit.
+    classes_, n_iter_, loss_curve_, converged_, stop_reason_
+
+    Notes
+    -----
+    The other parameters are those of `SOM`. The metric is Euclidean, and `init` is not an array.
+    """
+
+
+class SOMRegressor(
+    Regressor["_core.SOMRegressor"], _SupervisedMap["_core.SOMRegressor"], kind="SOMRegressor"
+):
+    """A map that is organised by the inputs and the targets together. NaN is a missing value.
+
+    A row's prediction is a mean of the targets in the units nearest to its inputs. The parameters
+    and attributes are those of `SOMClassifier`, with `unit_values_` (units, targets) in raw units.
+    """

@@ -21,6 +21,8 @@ class Answers:
     probabilities: Value | None = None
     scores: Value | None = None
     transform: Value | None = None
+    ordinariness: Value | None = None
+    """`score_samples`, (rows,), for a model whose `values` are something else."""
 
 
 Exporter: TypeAlias = Callable[[Record, Value], Answers]

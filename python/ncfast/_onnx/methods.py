@@ -132,7 +132,9 @@ def _ports(
         "predict": predict,
         "predict_proba": port(said.probabilities, PROBABILITIES),
         "decision_function": port(said.scores, SCORES, flat=True),
-        "score_samples": port(said.values, VALUES, flat=True),
+        "score_samples": port(said.values, VALUES, flat=True)
+        if said.ordinariness is None
+        else Port(said.ordinariness.to(real), rows),
         "transform": port(said.transform, TRANSFORM),
         "reconstruct": port(said.values, VALUES),
     }

@@ -36,5 +36,13 @@ def classifier(record: Record, x: Value) -> Answers:
 def autoencoder(record: Record, x: Value) -> Answers:
     level = record["code_level"]
     code = network(record, scaled(record, x), range(level))
-    rebuilt = _outputs(record, _net_inputs(record, code, level))
-    return Answers(transform=code, values=Encoder.of(record).decode(rebuilt))
+    outputs = ACTIVATIONS[record["output_activation"]](_net_inputs(record, code, level))
+    rebuilt, scale = unscaled(record, outputs), record["input_scale"]
+    # Raw values far from zero would lose the digits of the errors.
+    shift = (record["target_mean"] - record["input_mean"]) / scale
+    errors = scaled(record, x) - (outputs * (record["target_scale"] / scale) + shift)
+    return Answers(
+        transform=code,
+        values=Encoder.of(record).decode(rebuilt),
+        ordinariness=errors.reduce("SumSquare", keep=False) * (-1 / len(record["input_mean"])),
+    )

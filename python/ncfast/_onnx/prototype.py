@@ -30,10 +30,46 @@ def _closeness(rows: Rows, codebook: Array, metric: str) -> Value:
 @exports("SOM")
 def som(record: Record, x: Value) -> Answers:
     rows = Rows.with_gaps(record, x)
-    nearest = _closeness(rows, record["codebook"], record["metric"]).argmax()
-    winners = nearest.where(rows.any_present().reshape(-1), -1)
+    closeness, known = _closeness(rows, record["codebook"], record["metric"]), rows.any_present()
+    winners = closeness.argmax().where(known.reshape(-1), -1)
     places = np.vstack([record["positions"], [np.nan, np.nan]])
-    return Answers(winners=winners, transform=winners.lookup(places))
+    scores = _map_scores(rows, closeness, record["codebook"], record["metric"])
+    return Answers(
+        winners=winners, transform=winners.lookup(places), values=scores.where(known, np.nan)
+    )
+
+
+def _map_scores(rows: Rows, closeness: Value, codebook: Array, metric: str) -> Value:
+    """(rows, 1): minus the distance to the winner. Sums are scaled up to all the features."""
+    assert rows.present is not None
+    whole = codebook.shape[1] / rows.present.reduce("Sum").at_least(1)
+    if metric == "euclidean":  # From differences, as a row may lie on its unit.
+        errors = (rows.values - closeness.argmax().lookup(codebook, np.float64)) * rows.present
+        return -(errors.reduce("SumSquare") * whole).op("Sqrt")
+    if metric != "cosine":
+        return closeness.reduce("Max") * whole
+    return closeness.reduce("Max") / rows.values.reduce("SumSquare").op("Sqrt").at_least(1e-37) - 1
+
+
+def _blend(record: Record, x: Value) -> Value:
+    """The mean of the units' values, weighted by (least distance / own distance)^8."""
+    rows, codebook = Rows.with_gaps(record, x), record["codebook"]
+    squared = squared_distances(rows, codebook, separation(codebook)) + 1e-30
+    ratios = squared.reduce("Min") / squared
+    weights = (ratios * ratios) * (ratios * ratios)
+    blended = (weights @ record["unit_values"]) / weights.reduce("Sum")
+    return blended.where(rows.any_present(), record["mean_values"])
+
+
+@exports("SOMRegressor")
+def som_regressor(record: Record, x: Value) -> Answers:
+    return Answers(values=_blend(record, x))
+
+
+@exports("SOMClassifier")
+def som_classifier(record: Record, x: Value) -> Answers:
+    shares = _blend(record, x).at_least(1e-30)
+    return Answers(winners=shares.argmax(), probabilities=shares / shares.reduce("Sum"))
 
 
 def _lvq_distances(rows: Rows, prototypes: Array, omega: Array | None) -> Value:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgba_array
 from scipy import sparse
 
 from ncfast._base.tabular import Tabular
@@ -63,11 +64,21 @@ def points_of(model: Tabular[Any], X: Data, columns: list[int]) -> Array:
     return np.vstack([model.encode(block)[:, columns] for block in blocks])
 
 
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their black.
+_SAFE_COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "0.4"]
+
+
 def class_colors(count: int) -> Array:
-    """(count, 4): colours that tell classes apart."""
-    if count <= 10:
-        return np.asarray(plt.get_cmap("tab10")(np.arange(count)))
-    return np.asarray(plt.get_cmap("turbo")(np.linspace(0, 1, count)))
+    """(count, 4): colours that tell classes apart. After eight they return darker, then lighter."""
+    base = to_rgba_array(_SAFE_COLORS)
+    shades = [base, base * [0.55, 0.55, 0.55, 1], 0.55 + 0.45 * base, 0.3 + 0.45 * base]
+    shades[-1][:, 3] = 1
+    return np.resize(np.vstack(shades), (count, 4))
+
+
+def class_marker(number: int) -> str:
+    """A shape that goes with a class's colour. No two of the first 160 classes share both."""
+    return "os^Dv"[number % 5]
 
 
 def color_bar(ax: Axes, drawn: ScalarMappable, **options: Any) -> None:
@@ -87,3 +98,12 @@ def legend(ax: Axes, handles: Iterable[Artist], labels: Iterable[object], **opti
     box = ax.legend(list(handles), ["label"] * len(texts), **options)
     for entry, text in zip(box.get_texts(), texts, strict=True):
         entry.set_text(text)
+
+
+def side_legend(
+    ax: Axes, handles: Sequence[Artist], labels: Iterable[object], **options: Any
+) -> None:
+    """One to the right of the picture, in as many columns as it needs."""
+    size = "medium" if len(handles) <= 10 else "small"
+    placement = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+    legend(ax, handles, labels, ncols=-(-len(handles) // 18), fontsize=size, **placement, **options)

@@ -5,14 +5,23 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
+from matplotlib.ticker import MaxNLocator
 from scipy.stats import norm
 
 from ncfast._input.arrays import Array, Data
 from ncfast._models.mixture import GaussianMixture, GaussianMixtureClassifier
-from ncfast.plot._common import axes, input_name, input_numbers, legend, points_of, require_kind
+from ncfast.plot._common import (
+    axes,
+    class_colors,
+    class_marker,
+    input_name,
+    input_numbers,
+    points_of,
+    require_kind,
+    side_legend,
+)
 
 _MOST_POINTS = 20_000
 
@@ -45,18 +54,44 @@ def mixture(
     names, components = _marginals(model, columns)
     points = None if X is None else points_of(model, X, columns)
     ax = axes(ax)
+    palette = class_colors(len(names))
     ax.set_xlabel(input_name(model, columns[0]))
     if len(columns) == 1:
-        _draw_curves(ax, components, None if points is None else points[:, 0])
+        _draw_curves(ax, components, palette, None if points is None else points[:, 0])
     else:
         if points is not None:
-            _draw_points(ax, points, np.searchsorted(names, model.predict(X)))
-        _draw_ellipses(ax, components)
+            _draw_points(ax, points, np.searchsorted(names, model.predict(X)), palette)
+        _draw_ellipses(ax, components, palette)
         ax.set_ylabel(input_name(model, columns[1]))
-    if len(names) <= 10:  # Beyond that the colours repeat.
+    if len(names) <= 32:  # Beyond that the colours repeat.
         title = "component" if isinstance(model, GaussianMixture) else "class"
-        handles = [Line2D([], [], color=f"C{group}") for group in range(len(names))]
-        legend(ax, handles, names, title=title)
+        handles = [
+            Line2D([], [], color=color, marker=class_marker(group))
+            for group, color in enumerate(palette)
+        ]
+        side_legend(ax, handles, names, title=title)
+    return ax
+
+
+def bic(model: GaussianMixture | Sequence[GaussianMixture], *, ax: Axes | None = None) -> Axes:
+    """The BIC of each size that a fit tried, with a ring on the one that it kept.
+
+    Give several models, such as one for each `covariance_type`, to compare their curves.
+    """
+    models, ax = model if isinstance(model, Sequence) else [model], axes(ax)
+    lines = []
+    for number, (each, color) in enumerate(zip(models, class_colors(len(models)), strict=True)):
+        require_kind(each, GaussianMixture)
+        path, kept = each.bic_path_, each.n_components_
+        if kept not in path:
+            raise ValueError("this mixture has no BIC to draw, as it was not fitted to rows")
+        lines += ax.plot(list(path), list(path.values()), color=color, marker=class_marker(number))
+        ax.scatter(kept, path[kept], s=200, facecolors="none", edgecolors=[color])
+    ax.set(xlabel="components", ylabel="BIC (lower is better)")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    side_legend(
+        ax, lines, [f"{it.covariance_type_}, {it.n_components_}" for it in models], title="kept"
+    )
     return ax
 
 
@@ -90,15 +125,17 @@ def _block(record: dict[str, Any], k: int, columns: list[int]) -> Array:
     return matrix[np.ix_(columns, columns)]
 
 
-def _draw_points(ax: Axes, points: Array, groups: Array) -> None:
+def _draw_points(ax: Axes, points: Array, groups: Array, palette: Array) -> None:
     step = -(-len(points) // _MOST_POINTS)
     points, groups = points[::step], groups[::step]
     for group in np.unique(groups):
         x, y = points[groups == group].T
-        ax.scatter(x, y, s=8, color=f"C{group}", alpha=0.4, linewidths=0)
+        ax.scatter(
+            x, y, s=10, color=palette[group], marker=class_marker(group), alpha=0.5, linewidths=0
+        )
 
 
-def _draw_ellipses(ax: Axes, components: list[Component]) -> None:
+def _draw_ellipses(ax: Axes, components: list[Component], palette: Array) -> None:
     heaviest = max(weight for _, weight, _, _ in components)
     for group, weight, mean, covariance in components:
         variances, directions = np.linalg.eigh(covariance)
@@ -108,14 +145,18 @@ def _draw_ellipses(ax: Axes, components: list[Component]) -> None:
             ellipse = Ellipse(
                 (mean[0], mean[1]), deviations * major, deviations * minor, angle=angle
             )
-            fill = to_rgba(f"C{group}", 0.15 * weight / heaviest)
-            ellipse.set(edgecolor=f"C{group}", facecolor=fill)
+            ellipse.set(
+                edgecolor=palette[group],
+                facecolor=palette[group] * [1, 1, 1, 0.15 * weight / heaviest],
+            )
             ax.add_patch(ellipse)
         ax.plot(*mean, marker="+", color="black")
     ax.autoscale_view()
 
 
-def _draw_curves(ax: Axes, components: list[Component], values: Array | None) -> None:
+def _draw_curves(
+    ax: Axes, components: list[Component], palette: Array, values: Array | None
+) -> None:
     if values is not None:
         ax.hist(values[~np.isnan(values)], bins="doane", density=True, color="0.85")
     normals = [norm(mean[0], np.sqrt(variance[0, 0])) for _, _, mean, variance in components]
@@ -124,7 +165,7 @@ def _draw_curves(ax: Axes, components: list[Component], values: Array | None) ->
     total = np.zeros_like(grid)
     for (group, weight, _, _), each in zip(components, normals, strict=True):
         density = weight * each.pdf(grid)
-        ax.plot(grid, density, color=f"C{group}")
+        ax.plot(grid, density, color=palette[group])
         total += density
     ax.plot(grid, total, color="black", linestyle="--", linewidth=1)
     ax.set_ylabel("density")

@@ -177,9 +177,7 @@ def test_a_sentinel_does_not_erase_its_column(case):
     X = np.random.default_rng(0).normal(size=(600, 3))
     y = X[:, 0].copy() if case.regresses else (X[:, 0] > 0).astype(int)
     X[7, 0] = -9999
-    # By default Fisher's discriminant is the textbook's, which reads the rows once and cannot clip.
-    asked = {"encoding": "robust"} if case.make is ncfast.FisherDiscriminant else {}
-    assert case.quality(case.fit(X[:400], y[:400], **asked), X[400:], y[400:]) >= case.good_score
+    assert case.quality(case.fit(X[:400], y[:400]), X[400:], y[400:]) >= case.good_score
 
 
 @for_cases(lambda case: case.data == "table" and case.supervised)

@@ -134,6 +134,8 @@ def test_a_row_of_nan_is_skipped_and_gets_no_silent_unit(case):
         priors = answers["predict_proba"][3]
         assert priors.sum() == pytest.approx(1)
         assert priors.max() < 0.9
+    elif case.regresses:
+        assert answers["predict"][3] == pytest.approx(np.delete(y, 3).mean())
     else:
         assert answers["predict"][3] == -1
 

@@ -51,6 +51,70 @@ const RemotePass scatter_pass("class sums", [](const Part& part, const Record& a
   return class_sums(data, raw_inputs(data), origins.view());
 });
 
+void require_room_for_scatter(Index width, Index classes) {
+  require_memory(40.0 * double(width) * double(width + classes),
+                 join("the covariance of ", width, " features"), "reduce the features first");
+}
+
+// Turns pairs of rows by angles that follow from their own cells. F'F stays as it is, but the rows
+// of F no longer give away those of the data.
+void mix_rows(View<double> factor) {
+  std::uint64_t seed = 0;
+  for (Index i = 0; i < factor.rows; ++i)
+    seed = Random(seed ^ row_hash(View<const double>(factor), i)).bits();
+  Random random(seed);
+  Eigen::RowVectorXd kept(factor.cols);
+  for (Index step = 1; step < factor.rows; step *= 2)
+    for (Index i = 0; i < factor.rows; ++i) {
+      check_interrupt();
+      const double angle = random.uniform(0.4, 1.2), cosine = std::cos(angle),
+                   sine = std::sin(angle);
+      auto a = map(factor).row(i), b = map(factor).row((i + step) % factor.rows);
+      kept = a;
+      a = cosine * a + sine * b;
+      b = cosine * b - sine * kept;
+    }
+}
+
+// Welford's update: each row but the first of its class adds one row to the factor.
+ClassScatter factored_scatter(const Dataset& data) {
+  const Index count = data.samples.size(), width = data.x.cols;
+  require_memory(32.0 * double(count) * double(width),
+                 join("Fisher's discriminant on ", width, " features"),
+                 "reduce the features first");
+  ClassScatter scatter{std::vector<double>(data.classes.size()),
+                       Array<double>(data.classes.size(), width),
+                       {},
+                       double(count)};
+  PaddedMatrix<double> factor(count, width);
+  Index used = 0;
+  const auto read = raw_inputs(data);
+  walk_blocks({0, count}, 1, [&](Range block, Workspace& scratch) {
+    const Selection row = data.samples.rows().slice(block);
+    const double weight = data.samples.weight(row[0]);
+    double& earlier = scatter.weights[data.code(row[0])];
+    auto mean = map(scatter.means).row(data.code(row[0]));
+    auto shift = map(factor).row(used);
+    shift = map(read(row, scratch)) - mean;
+    mean += weight / (earlier + weight) * shift;
+    shift *= std::sqrt(earlier * weight / (earlier + weight));
+    used += earlier > 0;
+    earlier += weight;
+  });
+  scatter.factor = PaddedMatrix<double>(factor.view().slice({0, std::max<Index>(used, 1)}));
+  mix_rows(scatter.factor.view());
+  return scatter;
+}
+
+// The upper triangle of the scatter, whichever way it is kept.
+PaddedMatrix<double> whole_scatter(const ClassScatter& scatter) {
+  if (!scatter.factored()) return scatter.within;
+  require_room_for_scatter(scatter.means.cols(), scatter.means.rows());
+  PaddedMatrix<double> within(scatter.means.cols(), scatter.means.cols());
+  add_gram(scatter.factor.view(), within.view());
+  return within;
+}
+
 }  // namespace
 
 PaddedMatrix<double> class_origins(const Dataset& data, FeatureMap features, Index width) {
@@ -115,6 +179,8 @@ ClassScatter ClassScatter::of(const Dataset& data, FeatureMap features, Index wi
 
 ClassScatter ClassScatter::of_inputs(const Dataset& data) {
   const Index classes = data.classes.size(), width = data.x.cols;
+  if (!data.samples.remote() && is_wide(data.samples.size(), width)) return factored_scatter(data);
+  require_room_for_scatter(width, classes);
   if (!data.samples.remote()) return of(data, raw_inputs(data), width);
   // Any row of a class will do as its origin, but a part that lacks the class offers zeros.
   const Array<double> offers = origins_pass.stack(data.samples, {}, width);
@@ -138,12 +204,35 @@ void ClassScatter::merge(const ClassScatter& other) {
     shift *= std::sqrt(share * weights[c]);
     weights[c] += other.weights[c];
   }
-  add_gram(shifts.view(), within.view());
-  map(within).triangularView<Eigen::Upper>() += map(other.within);
   rows += other.rows;
+  const Index stacked = factor.rows() + other.factor.rows() + shifts.rows();
+  if (factored() && other.factored() && is_wide(stacked, means.cols())) {
+    PaddedMatrix<double> both(stacked, means.cols());
+    map(both) << map(factor), map(other.factor), map(shifts);
+    mix_rows(both.view());
+    factor = std::move(both);
+    return;
+  }
+  if (factored()) within = whole_scatter(*this);
+  factor = {};
+  add_gram(shifts.view(), within.view());
+  if (other.factored())
+    add_gram(other.factor.view(), within.view());
+  else
+    map(within).triangularView<Eigen::Upper>() += map(other.within);
 }
 
-bool ClassScatter::finite() const { return map(within).diagonal().allFinite(); }
+std::vector<double> ClassScatter::squares() const {
+  std::vector<double> diagonal(means.cols());
+  if (!factored()) map(diagonal) = map(within).diagonal();
+  for (Index i = 0; i < factor.rows(); ++i) map(diagonal) += map(factor).row(i).cwiseAbs2();
+  return diagonal;
+}
+
+bool ClassScatter::finite() const {
+  const std::vector<double> diagonal = squares();
+  return map(diagonal).allFinite() && map(means).allFinite();
+}
 
 double ClassScatter::total_weight() const {
   return std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -156,9 +245,9 @@ double ClassScatter::degrees_of_freedom() const {
 }
 
 PaddedMatrix<double> ClassScatter::covariance() const {
-  const double factor = 1 / total_weight();
-  PaddedMatrix<double> pooled(within.rows(), within.cols());
-  map(pooled).triangularView<Eigen::Upper>() = factor * map(within);
+  PaddedMatrix<double> pooled = whole_scatter(*this);
+  map(pooled).triangularView<Eigen::StrictlyLower>().setZero();
+  map(pooled) *= 1 / total_weight();
   return pooled;
 }
 
@@ -173,7 +262,8 @@ Moments ClassScatter::moments() const {
     centre.assume_normal();
     all.merge(centre);
   }
-  for (Index j = 0; j < width; ++j) all.variance[j] += within(j, j) / all.weight[j];
+  const std::vector<double> diagonal = squares();
+  for (Index j = 0; j < width; ++j) all.variance[j] += diagonal[j] / all.weight[j];
   all.rows = rows;
   all.assume_normal();
   return all;
@@ -185,7 +275,8 @@ Record ClassScatter::record() const {
   Record record;
   record.set_vector("weights", weights);
   record.set_array("means", means.view());
-  record.set_array("within", whole.view());
+  record.set_array(factored() ? "factor" : "within",
+                   factored() ? factor.view() : std::as_const(whole).view());
   record.set_number("rows", rows);
   return record;
 }
@@ -193,8 +284,15 @@ Record ClassScatter::record() const {
 ClassScatter ClassScatter::read(const Record& record, Index classes, Index width) {
   ClassScatter scatter{record.vector<double>("weights", classes),
                        record.array<double>("means", {classes, width}),
-                       PaddedMatrix<double>(record.array<double>("within", {width, width}).view()),
+                       {},
                        record.number("rows")};
+  if (record.has("factor")) {
+    scatter.factor =
+        PaddedMatrix<double>(record.array<double>("factor", {Record::any, width}).view());
+    require(scatter.factored(), "'factor' must not be empty");
+  } else {
+    scatter.within = PaddedMatrix<double>(record.array<double>("within", {width, width}).view());
+  }
   require(*std::min_element(scatter.weights.begin(), scatter.weights.end()) >= 0 &&
               scatter.total_weight() > 0,
           "'weights' must not be negative, or all zero");

@@ -24,6 +24,10 @@ struct ClassScatter {
   Array<double> means;          ///< (classes, width)
   PaddedMatrix<double> within;  ///< The weighted sum of (x - mean)'(x - mean); upper triangle.
   double rows = 0;
+  /// In place of `within` for far fewer rows than features: a matrix F with F'F = within.
+  PaddedMatrix<double> factor = {};
+
+  bool factored() const { return factor.rows() > 0; }
 
   static ClassScatter from_sums(const Buffer<double>& sums, View<const double> origins);
   static ClassScatter of(const Dataset& data, FeatureMap features, Index width);
@@ -33,6 +37,11 @@ struct ClassScatter {
   /// Becomes the statistics of both sets of rows.
   void merge(const ClassScatter& other);
 
+  /// Whether rows this few and this wide are kept as a `factor`.
+  static bool is_wide(Index rows, Index width) { return width > 1000 && width > 2 * rows; }
+
+  /// The diagonal of `within`.
+  std::vector<double> squares() const;
   bool finite() const;
   double total_weight() const;
   /// The amount of data, as in `Samples::count`, less one for each class's mean.

@@ -85,7 +85,8 @@ void check_options(const DiscriminantOptions& options, Index classes, Index widt
 // the whitened row, less |z|^2 / 2, and the projection is onto the principal axes of those means.
 Discriminants Discriminants::solve(const DiscriminantOptions& options,
                                    const std::vector<double>& weights, View<const double> means,
-                                   View<const double> factor, double shrinkage) {
+                                   View<const double> factor, double shrinkage,
+                                   View<const double> basis) {
   const Index classes = means.rows, width = means.cols;
   const std::vector<double> priors = priors_for(options, weights);
   const auto shares = map(priors).array();
@@ -107,11 +108,15 @@ Discriminants Discriminants::solve(const DiscriminantOptions& options,
   Array<double> scores = units_through(z.view(), centre);
   map(scores).col(width) += offsets;
   if (classes == 2) map(scores).row(1) -= map(scores).row(0);
-  Discriminants found{{scores.view().slice(classes == 2 ? Range{1, 1} : Range{0, classes}), width},
-                      {units_through(axes.view(), centre).view(), width},
-                      priors,
-                      explained,
-                      shrinkage};
+  const auto over_features = [&](View<const double> units) -> Affine<double> {
+    if (basis.rows == 0) return {units, width};
+    Array<double> wide(units.rows, basis.cols + 1);
+    map(wide) << map(units).leftCols(width).lazyProduct(map(basis)), map(units).col(width);
+    return {wide.view(), basis.cols};
+  };
+  Discriminants found{
+      over_features(scores.view().slice(classes == 2 ? Range{1, 1} : Range{0, classes})),
+      over_features(units_through(axes.view(), centre).view()), priors, explained, shrinkage};
   require(found.scores.finite() && found.projection.finite(),
           "the discriminants overflow; raise shrinkage");
   return found;

@@ -13,9 +13,11 @@ struct Discriminants {
   double shrinkage = 0;
 
   /// `means` is (classes, width), `factor` the Cholesky factor of the covariance, and `weights`
-  /// those of the classes. A class of no weight is never predicted.
+  /// those of the classes. A class of no weight is never predicted. Given a `basis` (width,
+  /// features), they are all in its coordinates, and the result is over the features.
   static Discriminants solve(const DiscriminantOptions& options, const std::vector<double>& weights,
-                             View<const double> means, View<const double> factor, double shrinkage);
+                             View<const double> means, View<const double> factor, double shrinkage,
+                             View<const double> basis = {});
 };
 
 /// Throws unless the options suit this many classes and features.

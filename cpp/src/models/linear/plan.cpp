@@ -37,9 +37,11 @@ Limits perceptron_limits(const LayerSummary& data, Index classes, bool validates
 
 // A clip bends a straight line, so a heavy tail is left alone. Only a cell some hundred deviations
 // out, which would erase its column, counts as wild.
+constexpr double sentinel_widths = 40;
+
 InputPolicy layer_inputs(const CommonOptions& options, bool standardize, bool center) {
   InputPolicy policy = readable_inputs(options, standardize);
-  if (!options.encoding) policy.wild_widths = 40;
+  if (!options.encoding) policy.wild_widths = sentinel_widths;
   policy.center &= center;
   policy.follows = true;
   return policy;
@@ -52,17 +54,9 @@ bool has_bias(const SingleLayerOptions& options) {
 double positive_or_one(double size) { return size > 0 ? size : 1; }
 
 // The oracle approximating shrinkage of the correlations, from the size of their noise.
-double estimate_shrinkage(View<const double> covariance, double degrees_of_freedom) {
+double estimate_shrinkage(Correlations seen, double degrees_of_freedom) {
   constexpr double ample_rows_per_feature = 10;
-  double size = 0, correlated = 0;
-  for (Index i = 0; i < covariance.rows; ++i) {
-    if (covariance(i, i) == 0) continue;
-    ++size;
-    for (Index j = i + 1; j < covariance.cols; ++j)
-      if (covariance(j, j) > 0)
-        correlated +=
-            2 * (covariance(i, j) / covariance(i, i)) * (covariance(i, j) / covariance(j, j));
-  }
+  const double size = seen.features, correlated = seen.squares;
   if (correlated == 0 || degrees_of_freedom >= ample_rows_per_feature * size) return 0;
   return std::min(1.0, (correlated + size + size * size) / ((degrees_of_freedom + 1) * correlated));
 }
@@ -90,7 +84,9 @@ InputPolicy plan_inputs(const HebbianOptions& options) {
 // takes its scaling from its own sums.
 InputPolicy plan_inputs(const FisherOptions& options) {
   InputPolicy policy = supervised_inputs(options);
-  policy.clips = policy.follows = options.encoding.value_or(Encoding::linear) != Encoding::linear;
+  policy.clips = policy.follows = options.encoding != Encoding::linear;
+  policy.prefers_linear = true;
+  if (!options.encoding) policy.wild_widths = sentinel_widths;
   policy.scale = false;
   return policy;
 }
@@ -207,10 +203,8 @@ RulePlan plan_hebbian(const HebbianOptions& options, const LayerSummary& data) {
   return plan;
 }
 
-FisherPlan plan_fisher(const FisherOptions& options, View<const double> covariance,
-                       double degrees_of_freedom) {
-  return {options.shrinkage ? *options.shrinkage
-                            : estimate_shrinkage(covariance, degrees_of_freedom)};
+FisherPlan plan_fisher(const FisherOptions& options, Correlations seen, double degrees_of_freedom) {
+  return {options.shrinkage ? *options.shrinkage : estimate_shrinkage(seen, degrees_of_freedom)};
 }
 
 KernelFisherPlan plan_kernel_fisher(const KernelFisherOptions& options, const LayerSummary& data,

@@ -76,9 +76,13 @@ struct FisherPlan {
   double own_ridge = 1e-10, total_ridge = 1e-12;
 };
 
-/// `covariance` is the upper triangle of that within the classes.
-FisherPlan plan_fisher(const FisherOptions& options, View<const double> covariance,
-                       double degrees_of_freedom);
+/// Within the classes, among the features that vary there.
+struct Correlations {
+  double features = 0;
+  double squares = 0;  ///< Summed off the diagonal.
+};
+
+FisherPlan plan_fisher(const FisherOptions& options, Correlations seen, double degrees_of_freedom);
 
 constexpr Index most_automatic_landmarks = 2000;
 

@@ -66,6 +66,7 @@ void LvqOptions::describe(Fields& fields) {
   fields.plain("same_class_rate", same_class_rate, at_least(0).at_most(1));
   fields.plain("steepness", steepness, above(0).at_most(500));
   fields.automatic("n_components", n_components, at_least(1).at_most(1024));
+  fields.automatic("sparsity", sparsity, at_least(0).at_most(1e6));
 }
 
 template <class T>

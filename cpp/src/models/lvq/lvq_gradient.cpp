@@ -10,11 +10,13 @@ namespace {
 template <class T>
 class GlvqObjective final : public Objective<T> {
  public:
-  GlvqObjective(const LvqState<T>& state, const Dataset& data, double steepness, double work)
+  GlvqObjective(const LvqState<T>& state, const Dataset& data, double steepness, double sparsity,
+                double work)
       : Objective<T>(state.parameters.layout, data.samples, work),
         state_(state),
         data_(data),
-        steepness_(steepness) {}
+        steepness_(steepness),
+        sparsity_(sparsity) {}
 
   Index features() const override { return data_.x.cols; }
   double accumulate(const T* parameters, Selection batch, T* gradient,
@@ -65,10 +67,26 @@ class GlvqObjective final : public Objective<T> {
             for (Index j = 0; j < x.cols && rivals[r] >= 0; ++j)
               by_prototype(rivals[r], j) -= std::isnan(x(r / 2, j)) ? T(0) : by_difference(r, j);
         });
-    return loss;
+    if (metric.euclidean() || sparsity_ == 0) return loss;
+    return loss + penalise(parameters, sparsity_ * summed_weight(data_.samples, batch), gradient);
   }
 
  private:
+  // A group lasso on the rows of omega. Like the cost, it ignores the scale of omega. Without it,
+  // several prototypes a class use the useless features to learn the training rows by heart.
+  double penalise(const T* parameters, double weight, T* gradient) const {
+    const auto omega = map(state_.omega.in(parameters));
+    const double whole = omega.norm() + 1e-30, softness = 1e-9 * whole;
+    double sum = 0;
+    for (Index j = 0; j < omega.rows(); ++j) sum += omega.row(j).norm();
+    for (Index j = 0; gradient && j < omega.rows(); ++j) {
+      const double slope =
+          1 / std::max<double>(omega.row(j).norm(), softness) - sum / whole / whole;
+      map(state_.omega.in(gradient)).row(j) += T(weight * slope / whole) * omega.row(j);
+    }
+    return weight * (sum / whole - 1);
+  }
+
   // A row that lacks one of its two gets -1 for both, and so costs one half.
   const int* find_rivals(const LvqMetric<T>& metric, View<const T> x, Selection rows,
                          Workspace& scratch) const {
@@ -88,7 +106,7 @@ class GlvqObjective final : public Objective<T> {
 
   const LvqState<T>& state_;
   const Dataset& data_;
-  double steepness_;
+  double steepness_, sparsity_;
 };
 
 }  // namespace
@@ -99,8 +117,9 @@ void train_by_gradient(const LvqTask<T>& task, LvqState<T>& state, Report& repor
   const double features = double(state.frame.size()), rank = double(state.omega.cols);
   const double work =
       (3 * double(state.prototypes.rows) + 200) * (features + 8) + 14 * features * rank;
-  const GlvqObjective<T> training(state, task.rows.training, options.steepness, work);
-  const GlvqObjective<T> validation(state, task.rows.validation, options.steepness, work);
+  const double sparsity = plan_sparsity(options, map(state.class_sizes).sum());
+  const GlvqObjective<T> training(state, task.rows.training, options.steepness, sparsity, work);
+  const GlvqObjective<T> validation(state, task.rows.validation, options.steepness, 0, work);
 
   minimise<T>({training, task.rows.validates() ? &validation : nullptr, task.initialise}, options,
               task.plan.gradient, task.start, state.parameters, report);

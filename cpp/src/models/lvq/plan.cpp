@@ -61,6 +61,13 @@ Index matrix_rank(const LvqOptions& options, Index features, Index learnt) {
   return rank;
 }
 
+// As for the lasso, the penalty must outweigh the noise in the gradient, which falls as the square
+// root of the rows.
+double plan_sparsity(const LvqOptions& options, double rows) {
+  constexpr double noise = 0.8;
+  return options.sparsity.value_or(noise / std::sqrt(rows));
+}
+
 LvqPlan plan_lvq(const LvqOptions& options, Start start, Index rows, Index features,
                  Index prototypes) {
   LvqPlan plan;

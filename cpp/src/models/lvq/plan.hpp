@@ -19,6 +19,9 @@ std::vector<Index> wanted_counts(const LvqOptions& options, const std::vector<do
 /// The columns of `gmlvq`'s matrix. `learnt` is that of an earlier fit, or 0.
 Index matrix_rank(const LvqOptions& options, Index features, Index learnt);
 
+/// The weight of the penalty on relevances, after so many rows in all.
+double plan_sparsity(const LvqOptions& options, double rows);
+
 /// A start need only be rough, as training follows: a few steps of k-means, on a sample of a class.
 constexpr Limits start_limits{20, 1e-3};
 constexpr Index start_rows(Index prototypes) { return 4096 + 64 * prototypes; }

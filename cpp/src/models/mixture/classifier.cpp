@@ -129,7 +129,7 @@ void GaussianMixtureClassifier<T>::train(const Dataset& data, Start start) {
                                          ? within_classes(parts, scaling)
                                          : std::vector<double>(data.x.cols, 1);
 
-  Driver driver(options, mixture_limits(options));
+  Driver driver(options, mixture_limits(options, data));
   Random random = Random::from_seed(options.random_state);
   std::vector<FittedMixture<T>> mixtures;
   double weight = 0;

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/encoder_plan.hpp"
+#include "io/word_or_array.hpp"
 #include "kernels/product.hpp"
 #include "models/common/answers.hpp"
 #include "models/common/inputs.hpp"
@@ -34,7 +35,7 @@ Moments moments_of(const Gaussians& g) {
 
 Gaussians scaled(const MixtureParameters& raw, const Scaling& scaling) {
   const Index size = length(raw.weights);
-  Gaussians g(raw.covariance_type, scaled_means(raw.means, size, scaling, "means"), 1);
+  Gaussians g(layout_of(raw.covariance_type), scaled_means(raw.means, size, scaling, "means"), 1);
   g.weights = checked_shares(raw.weights, size, "weights");
   set_covariances(g, raw.covariances, false, scaling, "covariances");
   return g;
@@ -44,15 +45,8 @@ Gaussians scaled(const MixtureParameters& raw, const Scaling& scaling) {
 
 void MixtureOptions::describe(Fields& fields) {
   IterativeOptions::describe(fields);
-  const Value* given = fields.change("n_components");
-  if (given ? std::holds_alternative<Tensor>(*given) : !candidate_sizes.empty()) {
-    fields.plain("n_components", candidate_sizes, size_bounds);
-    require(!candidate_sizes.empty(), "n_components must not be an empty sequence");
-  } else {
-    fields.plain("n_components", n_components, size_bounds);
-    if (given) candidate_sizes.clear();
-  }
-  fields.plain("covariance_type", covariance_type, covariance_type_names);
+  describe_count_or_candidates(fields, "n_components", n_components, candidate_sizes, size_bounds);
+  fields.optional("covariance_type", covariance_type, covariance_type_names);
   fields.plain("init_params", init_params,
                Names{"kmeans", "k-means++", "random", "random_from_data"});
 }
@@ -127,7 +121,7 @@ void GaussianMixture<T>::set_parameters(const MixtureParameters& raw, const Repo
       next.log_jacobian += std::log(this->input_.scale()[j]);
     }
     next.set_floor(options.reg_covar);
-    next.weight = mixture_tuning::least_kept_rows;
+    next.weight = mixture_tuning::least_warm_up_rows;
     state_ = std::make_shared<const MixtureState<T>>(std::move(next));
   });
 }
@@ -148,11 +142,11 @@ void GaussianMixture<T>::rescale(const Rescaling& change) {
 
 template <class T>
 void GaussianMixture<T>::train(const Dataset& data, Start start) {
-  const auto& options = this->options;
+  const GaussianMixtureOptions options = with_covariance_type(this->options);
   require(options.encoding != Encoding::binned,
           "encoding='binned' does not apply to a GaussianMixture, whose density is over the "
           "columns of X");
-  Driver driver(options, mixture_limits(options), start == Start::partial);
+  Driver driver(options, mixture_limits(options, data), start == Start::partial);
   MixtureState<T> next;
   if (start == Start::partial) {
     Loop loop;

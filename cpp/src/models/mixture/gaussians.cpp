@@ -64,8 +64,23 @@ Gaussians inverted(Gaussians g, Inverse form, const char* name) {
 
 }  // namespace
 
+Letters letters_of(CovarianceType type) {
+  constexpr std::string_view plain[] = {"VVV", "EEE", "VVI", "VII"};
+  const std::string_view name =
+      is_lettered(type) ? covariance_type_names.begin()[int(type)] : plain[int(type)];
+  return {name[0], name[1], name[2]};
+}
+
+Index covariance_parameters(CovarianceType type, Index size, Index features) {
+  const auto copies = [&](char letter) -> Index { return letter == 'V' ? size : letter == 'E'; };
+  const Letters is = letters_of(type);
+  return copies(is.volume) + copies(is.shape) * (features - 1) +
+         copies(is.orientation) * features * (features - 1) / 2;
+}
+
 Gaussians::Gaussians(CovarianceType covariance_type, Array<double> centres, double start_variance)
     : type(covariance_type),
+      constraints(covariance_type),
       weights(centres.rows(), 1 / double(centres.rows())),
       means(std::move(centres)),
       covariances(size(), dense() ? features() * features() : features()) {
@@ -80,13 +95,11 @@ double Gaussians::pooled_variance(Index j) const {
 }
 
 Index Gaussians::n_parameters() const {
-  const Index d = features();
-  const Index each = dense() ? d * (d + 1) / 2 : type == CovarianceType::diag ? d : 1;
-  return size() - 1 + size() * d + each * (type == CovarianceType::tied ? 1 : size());
+  return size() - 1 + size() * features() + covariance_parameters(constraints, size(), features());
 }
 
 void Gaussians::write(Record& record) const {
-  record.set_text("covariance_type", name_of(type, covariance_type_names));
+  record.set_text("covariance_type", name_of(constraints, covariance_type_names));
   record.set_vector("weights", weights);
   record.set_array("means", means.view());
   std::vector<Index> shape{size(), features()};
@@ -96,7 +109,10 @@ void Gaussians::write(Record& record) const {
 
 Gaussians Gaussians::read(const Record& record, Index features) {
   Gaussians g;
-  g.type = CovarianceType(read_choice(record, "covariance_type", covariance_type_names));
+  g.constraints = CovarianceType(read_choice(record, "covariance_type", covariance_type_names));
+  require(g.constraints != CovarianceType::automatic,
+          "a fitted 'covariance_type' cannot be 'auto'");
+  g.type = layout_of(g.constraints);
   g.weights = record.vector<double>("weights");
   const Index count = length(g.weights);
   checked_shares(g.weights, count, "'weights'");
@@ -104,6 +120,35 @@ Gaussians Gaussians::read(const Record& record, Index features) {
   g.covariances = g.dense() ? record.array<double>("covariances", {count, features, features})
                             : record.array<double>("covariances", {count, features});
   return g;
+}
+
+void split(Gaussians& g, Index donor, Index k) {
+  Index widest = 0;
+  for (Index j = 1; j < g.features(); ++j)
+    if (g.variance(donor, j) > g.variance(donor, widest)) widest = j;
+  const double deviation = std::sqrt(g.variance(donor, widest));
+  for (Index j = 0; j < g.features(); ++j) {
+    const double step = g.dense()     ? g.matrix(donor)(widest, j) / deviation
+                        : j == widest ? deviation
+                                      : 0;
+    g.means(k, j) = g.means(donor, j) + step;
+    g.means(donor, j) -= step;
+  }
+  std::copy_n(&g.covariances(donor, 0), g.covariances.cols(), &g.covariances(k, 0));
+  g.weights[donor] = g.weights[k] = (g.weights[donor] + g.weights[k]) / 2;
+}
+
+Gaussians with_one_split(const Gaussians& g) {
+  Gaussians grown(g.type, Array<double>(g.size() + 1, g.features()), 0);
+  grown.weights = g.weights;
+  grown.weights.push_back(0);
+  std::copy(g.means.begin(), g.means.end(), grown.means.begin());
+  std::copy(g.covariances.begin(), g.covariances.end(), grown.covariances.begin());
+  std::vector<double> held(g.size());
+  for (Index k = 0; k < g.size(); ++k)
+    for (Index j = 0; j < g.features(); ++j) held[k] += g.weights[k] * g.variance(k, j);
+  split(grown, std::max_element(held.begin(), held.end()) - held.begin(), g.size());
+  return grown;
 }
 
 std::vector<double> checked_shares(std::vector<double> shares, Index count, const char* name) {
@@ -150,7 +195,8 @@ MixtureParameters raw_parameters(const Gaussians& gaussians, const Scaling& scal
   Gaussians g = gaussians;
   scaling.undo(gaussians.means.view(), g.means.view());
   scale_covariances(g, scaling.scale());
-  return {g.type, g.weights, g.means, user_layout(g)};
+  return {g.type, g.weights, g.means, user_layout(g),
+          is_lettered(g.constraints) ? std::optional(g.constraints) : std::nullopt};
 }
 
 Array<double> raw_precisions(const Gaussians& gaussians, const Scaling& scaling, Inverse form) {

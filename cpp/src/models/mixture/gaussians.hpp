@@ -8,14 +8,34 @@
 
 namespace ncfast {
 
-inline const Names covariance_type_names{"full", "tied", "diag", "spherical"};
+inline const Names covariance_type_names{"full", "tied", "diag", "spherical", "auto", "EII", "VII",
+                                         "EEI",  "VEI",  "EVI",  "VVI",       "EEE",  "VEE", "EVE",
+                                         "VVE",  "EEV",  "VEV",  "EVV",       "VVV"};
 
-constexpr bool is_dense(CovarianceType type) {
-  return type == CovarianceType::full || type == CovarianceType::tied;
+constexpr bool is_lettered(CovarianceType type) { return type > CovarianceType::automatic; }
+
+constexpr CovarianceType layout_of(CovarianceType type) {
+  return type < CovarianceType::automatic ? type : CovarianceType::full;
 }
 
+constexpr bool is_dense(CovarianceType type) {
+  return type != CovarianceType::diag && type != CovarianceType::spherical;
+}
+
+/// Each is 'E' for equal among the components, 'V' for variable, or 'I' for the identity's.
+struct Letters {
+  char volume, shape, orientation;
+};
+
+/// Of any type but `automatic`.
+Letters letters_of(CovarianceType type);
+
+/// The number of free parameters in the covariances of `size` components.
+Index covariance_parameters(CovarianceType type, Index size, Index features);
+
 struct Gaussians {
-  CovarianceType type = CovarianceType::full;
+  CovarianceType type = CovarianceType::full;         ///< The layout.
+  CovarianceType constraints = CovarianceType::full;  ///< `type`, unless they are lettered.
   std::vector<double> weights;
   Array<double> means;
   /// A row for each component: a whole matrix if `dense()`, else a diagonal. Tied and spherical
@@ -53,6 +73,13 @@ struct Gaussians {
   void write(Record& record) const;
   static Gaussians read(const Record& record, Index features);
 };
+
+/// Moves component `k` beside `donor`, and shares the donor's weight between them. They part along
+/// the donor's widest feature.
+void split(Gaussians& gaussians, Index donor, Index k);
+
+/// With one more component, split from the one that holds the most variance, and no constraints.
+Gaussians with_one_split(const Gaussians& gaussians);
 
 /// `shares` divided by their sum. Throws unless there are `count` of them, >= 0 and summing to 1.
 std::vector<double> checked_shares(std::vector<double> shares, Index count, const char* name);

@@ -2,18 +2,17 @@
 #pragma once
 
 #include "models/mixture/fitting.hpp"
+#include "models/mixture/sketch.hpp"
 
 namespace ncfast {
 
 template <class T>
 struct MixtureState : FittedMixture<T> {
-  /// The first rows of a stream in the user's units, and their weights. EM cannot recover from a
-  /// start on a handful of rows, so the mixture is fitted afresh as they grow. Empty after that.
-  std::vector<double> held_cells, held_weights;
-  /// How many were held when the model was saved; a file does not keep the rows themselves.
-  Index rows_left_out = 0;
-  /// Those that were NaN in all of these rows, so that the mixture knows nothing of them.
-  std::vector<Index> unseen_columns;
+  /// Of a stream. EM cannot recover from a start on a handful of rows, nor move a component to a
+  /// cluster that comes late, so now and then the mixture is fitted afresh to this.
+  Sketch sketch;
+  /// The mean loss of recent rows in the user's units, and by how much the latest have exceeded it.
+  double usual_loss = 0, surprise = 0;
 
   void write(Record& record) const;
   static MixtureState read(const Record& record, const Scaling& scaling);

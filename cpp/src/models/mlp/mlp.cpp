@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/determination.hpp"
 #include "data/encoding_names.hpp"
+#include "kernels/units.hpp"
 #include "models/common/answers.hpp"
 #include "models/mlp/search.hpp"
 #include "models/mlp/state.hpp"
@@ -386,6 +387,26 @@ double Autoencoder<T>::score(const Table& raw, const Table& sample_weight) const
   on_threads_of(*this, double(x.rows) * work,
                 [&] { share = determination(x, samples, work, compare); });
   return share;
+}
+
+template <class T>
+Array<T> Autoencoder<T>::score_samples(const Table& raw) const {
+  const Table x = this->encoded(raw);
+  const Scaling& input = this->input_;
+  const MlpState<T>& mlp = this->state();
+  Array<T> scores = make_result<T>(x.rows, 1);
+  answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
+    const View<double> rows = gather<double>(x, block, input, scratch);
+    const View<T> outputs = mlp.net_inputs(x, block, input, scratch);
+    kernels<UnitKernels<T>>().activate(mlp.structure.output_activation, outputs);
+    for (Index i = 0; i < block.count; ++i) {
+      double sum = 0;
+      for (Index j = 0; j < x.cols; ++j)
+        sum += std::pow(rows(i, j) - input.apply(mlp.targets.undo(outputs(i, j), j), j), 2);
+      scores[block.first + i] = T(-sum / double(x.cols));
+    }
+  });
+  return scores;
 }
 
 template <class T>

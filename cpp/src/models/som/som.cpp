@@ -9,9 +9,10 @@
 #include "io/word_or_array.hpp"
 #include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
+#include "models/common/inputs.hpp"
+#include "models/som/scaling.hpp"
 #include "models/som/state.hpp"
 #include "search/start.hpp"
-#include "train/names.hpp"
 
 namespace ncfast {
 namespace {
@@ -20,13 +21,6 @@ template <class T>
 void require_one_or_two(const Auto<std::vector<T>>& values, const char* rule) {
   if (values)
     require(values->size() == 1 || values->size() == 2, rule, "; got ", values->size(), " values");
-}
-
-std::vector<double> read_ends(const Record& record, std::string_view name, Bounds bounds) {
-  std::vector<double> ends = record.vector<double>(name, 2);
-  for (const double end : ends)
-    require(end > 0 && end >= bounds.low && end <= bounds.high, "'", name, "' cannot be ", end);
-  return ends;
 }
 
 // The weighted mean, over the rows that have a winner, of what `score` writes for each row.
@@ -74,6 +68,9 @@ Buffer<double> tally(const Som<T>& som, const Table& x, const Samples& samples, 
 
 void SomOptions::describe(Fields& fields) {
   IterativeOptions::describe(fields);
+  fields.automatic("standardize", standardize);
+  fields.optional("layers", layers, size_bounds);
+  fields.optional("feature_weights", feature_weights, at_least(0).at_most(1e12));
   fields.automatic("shape", shape, size_bounds);
   describe_word_or_array(fields, "topology", topology, Names{"hexagonal", "rectangular"},
                          adjacency);
@@ -100,14 +97,7 @@ const SomState<T>& Som<T>::state() const {
 
 template <class T>
 InputPolicy Som<T>::input_policy() const {
-  const SomOptions& options = this->options;
-  const bool about_origin = options.metric == Metric::dot || options.metric == Metric::cosine;
-  InputPolicy policy;
-  policy.missing = Missing::allow;
-  policy.categories = policy.follows = true;
-  policy.scale = options.standardize;
-  policy.center = options.standardize || !about_origin;
-  return policy;
+  return map_inputs(this->options);
 }
 
 template <class T>
@@ -119,9 +109,14 @@ void Som<T>::rescale(const Rescaling& change) {
 
 template <class T>
 void Som<T>::train(const Dataset& data, Start start) {
-  const SomState<T>* previous = this->fitted() ? state_.get() : nullptr;
+  const bool resumes = this->fitted();
+  if (!resumes || data.inputs->moved) {
+    this->input_ = map_scaling(this->options, data);
+    if (resumes) rescale({data.scaling(), this->input_, {}});
+  }
   state_ = std::make_shared<const SomState<T>>(
-      train_map<T>(this->options, data, start, previous, this->report_));
+      train_map<T>(this->options, with_scaling(data, this->input_), start,
+                   resumes ? state_.get() : nullptr, this->report_));
 }
 
 template <class T>
@@ -164,15 +159,17 @@ void Som<T>::choose(const Table& x, Selection rows, int* out, Workspace& scratch
 }
 
 template <class T>
-void Som<T>::evaluate(Output, const Table& x, Selection rows, View<T> out,
+void Som<T>::evaluate(Output output, const Table& x, Selection rows, View<T> out,
                       Workspace& scratch) const {
-  int* winner = scratch.take<int>(rows.count);
-  choose(x, rows, winner, scratch);
+  const Matches<T> found = state().codebook.find(x, rows, this->input_, scratch, Missing::allow);
+  const bool squared = structure().metric == Metric::euclidean;
   const Array<double>& places = positions();
   for (Index i = 0; i < rows.count; ++i)
-    for (Index axis = 0; axis < 2; ++axis)
-      out(i, axis) =
-          winner[i] < 0 ? std::numeric_limits<T>::quiet_NaN() : T(places(winner[i], axis));
+    for (Index axis = 0; axis < out.cols; ++axis)
+      out(i, axis) = found.winner[i] < 0           ? std::numeric_limits<T>::quiet_NaN()
+                     : output == Output::transform ? T(places(found.winner[i], axis))
+                     : squared                     ? -std::sqrt(found.distance[i])
+                                                   : -found.distance[i];
 }
 
 template <class T>
@@ -266,12 +263,16 @@ Array<int> Som<T>::label_units(const Table& raw, const Table& y, const Table& sa
 }
 
 template <class T>
-Array<int> Som<T>::cluster_units(Index n_clusters) const {
-  require(n_clusters >= 1 && n_clusters <= n_units(), "n_clusters must be from 1 to the ",
-          n_units(), " units of the map; got ", n_clusters);
+Array<int> Som<T>::cluster_units(std::vector<Index> candidates, Linkage linkage) const {
+  require(!candidates.empty(), "n_clusters must not be an empty sequence");
+  for (const Index count : candidates)
+    require(count >= 1 && count <= n_units(), "n_clusters must be from 1 to the ", n_units(),
+            " units of the map; got ", count);
+  std::sort(candidates.begin(), candidates.end());
   Array<int> groups;
-  on_threads_of(*this, double(n_units()) * work_per_row(),
-                [&] { groups = group_units(scaled_codebook(), n_clusters); });
+  on_threads_of(*this, double(n_units()) * work_per_row(), [&] {
+    groups = group_units(scaled_codebook(), state_->hits, candidates, linkage);
+  });
   return groups;
 }
 
@@ -299,37 +300,12 @@ Array<double> Som<T>::impute(const Table& x) const {
 
 template <class T>
 void Som<T>::write_state(Record& record) const {
-  const SomState<T>& map = state();
-  record.set_array("codebook", map.codebook.values().view());
-  map.lattice->write(record);
-  record.set_text("metric", name_of(map.structure.metric, metric_names));
-  record.set_vector("sigma", map.structure.sigma);
-  record.set_vector("learning_rate", map.structure.learning_rate);
-  record.set_number("progress", map.progress);
-  record.set_number("rows_seen", map.rows_seen);
-  record.set_number("weight_seen", map.weight_seen);
-  record.set_vector("mean", map.mean);
-  record.set_integer("random", std::int64_t(map.random.state()));
+  state().write(record);
 }
 
 template <class T>
 void Som<T>::read_state(const Record& record) {
-  SomState<T> map;
-  map.structure.metric = Metric(read_choice(record, "metric", metric_names));
-  map.codebook = read_codebook<T>(record, "codebook", this->n_inputs(), map.structure.metric);
-  set_lattice(map, Lattice::read(record, map.codebook.size()));
-  map.structure.sigma = read_ends(record, "sigma", sigma_bounds);
-  map.structure.learning_rate = read_ends(record, "learning_rate", map_rate_bounds);
-  map.progress = std::clamp(record.number("progress"), 0.0, 1.0);
-  map.rows_seen = record.number("rows_seen");
-  map.weight_seen = record.number("weight_seen");
-  require(map.rows_seen >= 0 && map.weight_seen >= 0,
-          "'rows_seen' and 'weight_seen' must not be negative");
-  // Format 1 kept it among the moments of a stream.
-  map.mean = (record.has("mean") ? record : record.child("moments"))
-                 .vector<double>("mean", this->n_inputs());
-  map.random = Random(record.integer("random", INT64_MIN, INT64_MAX));
-  state_ = std::make_shared<const SomState<T>>(std::move(map));
+  state_ = std::make_shared<const SomState<T>>(SomState<T>::read(record, this->n_inputs()));
 }
 
 template class Som<float>;

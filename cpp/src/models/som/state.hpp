@@ -11,6 +11,7 @@
 namespace ncfast {
 
 inline const Names metric_names = {"euclidean", "dot", "cosine", "manhattan"};
+inline const Names linkage_names = {"populations", "average", "ward"};
 constexpr Bounds sigma_bounds = at_least(1e-9).at_most(1e9);
 constexpr Bounds map_rate_bounds = above(0).at_most(1);
 
@@ -23,7 +24,12 @@ struct SomState {
   /// The online rule compares each weight with the mean of all it has seen.
   double rows_seen = 0, weight_seen = 0;
   std::vector<double> mean;  ///< Of the encoded rows: it stands for a row that is all NaN.
+  /// The rows that each unit won in the last pass. Empty for a file of format 1.
+  std::vector<double> hits;
   Random random;
+
+  void write(Record& record) const;
+  static SomState read(const Record& record, Index features);
 };
 
 /// Fills in the lattice and its part of the structure.
@@ -49,7 +55,8 @@ template <class T>
 SomState<T> train_map(const SomOptions& options, const Dataset& data, Start start,
                       const SomState<T>* previous, Report& report);
 
-/// (units, 1): `n_clusters` groups of the rows of `codebook`.
-Array<int> group_units(const Array<double>& codebook, Index n_clusters);
+/// (units, 1): groups of the rows of `codebook`, as many as the best of the ascending `candidates`.
+Array<int> group_units(const Array<double>& codebook, std::vector<double> hits,
+                       const std::vector<Index>& candidates, Linkage linkage);
 
 }  // namespace ncfast

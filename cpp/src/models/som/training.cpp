@@ -74,19 +74,27 @@ class MapTrainer {
   double batch_pass() {
     const VoronoiSums sums = voronoi_sums(data_, scaling_, som_.codebook, missing_);
     const double loss = sums.mean_distance();
+    som_.hits.resize(som_.codebook.size());
+    const double per_weight = data_.samples.count() / data_.samples.total_weight();
+    for (Index k = 0; k < length(som_.hits); ++k) som_.hits[k] = per_weight * sums.weight(k);
     const double sigma = scheduled(som_.structure.sigma, options_.decay, som_.progress);
     replace_codebook(smoothed_means(sums, missing_, neighborhood_, sigma, som_.codebook.values()));
     return loss;
   }
 
   /// Covers `span` of the schedule. Returns the mean distance of the rows as they were met.
-  double online_pass(double span) {
+  double online_pass(double span, bool streaming) {
     Prototypes<T> units(som_.codebook.values().view(), som_.codebook.metric());
     const Index count = data_.samples.size();
     RowOrder order(data_.samples, data_.x.cols, options_.shuffle, som_.random);
     som_.rows_seen += double(count);
     som_.weight_seen += data_.samples.total_weight();
     const double mean_weight = som_.weight_seen / som_.rows_seen;
+
+    // A stream forgets the rows that it met while the units were elsewhere.
+    som_.hits.resize(units.size());
+    map(som_.hits) *= !streaming ? 0 : som_.progress < 1 ? std::exp(-hits_fading * span) : 1;
+    const double row_weight = std::min(mean_weight, 1.0);
 
     double distance = 0, total = 0;
     const Index block_size = block_rows(20 * som_.codebook.work_per_row());
@@ -107,6 +115,7 @@ class MapTrainer {
         coming = units.move_all(rows.row(i), for_units, rows.row(std::min(i + 1, block.count - 1)));
         distance += weight * winner.distance;
         total += weight;
+        som_.hits[winner.index] += weight / row_weight;
       }
     });
     replace_codebook(units.values());
@@ -136,7 +145,7 @@ template <class T>
 void run_schedule(const SomOptions& options, const Dataset& data, Missing missing, Start start,
                   Driver& driver, SomState<T>& som, Report& report) {
   const MapSchedule schedule =
-      plan_schedule(options, start, *som.lattice, som.structure, data.samples.size());
+      plan_schedule(options, start, *som.lattice, som.structure, data.samples);
   som.structure.sigma = schedule.sigma;
   som.structure.learning_rate = schedule.learning_rate;
   // The first batch pass is at the start of the schedule, and the last at its end.
@@ -147,12 +156,14 @@ void run_schedule(const SomOptions& options, const Dataset& data, Missing missin
 
   const Dataset rows = schedule.online && options.shuffle ? ready_to_shuffle(data) : data;
   MapTrainer<T> trainer(options, rows, data.scaling(), missing, som);
+  Index settled = 0;
   Loop loop;
   loop.pass = [&](Index) {
     const bool may_rest = start != Start::partial && (schedule.steady || som.progress == 1);
-    Pass pass{schedule.online ? trainer.online_pass(step) : trainer.batch_pass()};
+    Pass pass{schedule.online ? trainer.online_pass(step, start == Start::partial)
+                              : trainer.batch_pass()};
     som.progress = advanced(som.progress, step);
-    if (schedule.ends_fit && som.progress == 1) pass.stop_reason = "schedule";
+    if (som.progress == 1 && settled++ >= schedule.settling) pass.stop_reason = "schedule";
     pass.moved = !may_rest || trainer.movement() > at_rest;
     return pass;
   };

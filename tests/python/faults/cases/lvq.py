@@ -22,7 +22,8 @@ def _costs(model, X, y):
     distances = np.square(model.transform(X)[:, None] - model.transform(model.prototypes_)).sum(2)
     own = model.prototype_labels_ == y[:, None]
     right, wrong = (distances.min(axis=1, where=side, initial=np.inf) for side in (own, ~own))
-    return model.loss_curve_[-1], expit(model.steepness * (right - wrong) / (right + wrong)).mean()
+    cost = expit(model.steepness * (right - wrong) / (right + wrong)).mean()
+    return model.loss_curve_[-1], cost + model.sparsity * (np.sqrt(model.relevances_).sum() - 1)
 
 
 CASES = [
@@ -33,7 +34,7 @@ CASES = [
         "gmlvq",
         full_batch={"prototypes_per_class": 1, "solver": "lbfgs"},
         restart_losses=_costs,
-        restarts={"solver": "lbfgs"},
+        restarts={"solver": "lbfgs", "sparsity": 0.05},
         **_TRAITS,
     ),
 ]

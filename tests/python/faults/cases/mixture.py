@@ -35,6 +35,7 @@ def _density(covariance_type, **traits):
 CASES = [
     _density("full", slow={"n_components": 40, "init_params": "random"}, slow_shape=(8000, 300)),
     _density("diag"),
+    _density("VEE"),
     Case(
         GaussianMixtureClassifier,
         quick={"n_components": 2, "max_iter": 20},

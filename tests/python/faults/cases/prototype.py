@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from ncfast import SOM, KMeans
+from ncfast import SOM, KMeans, SOMClassifier, SOMRegressor
 
 from ..case import Case
 
@@ -26,6 +26,13 @@ _MAP = {
     "slow": {"shape": (200, 200), "max_iter": 20},
 }
 
+_SUPERVISED_MAP = {
+    "quick": {"shape": (3, 4)},
+    "checks": {"shape": (7, 8)},
+    "full_batch": {},
+    **{name: _MAP[name] for name in ("masks_nan", "threaded", "randomized", "resumable", "slow")},
+}
+
 CASES = [
     Case(
         KMeans,
@@ -42,4 +49,6 @@ CASES = [
     Case(
         SOM, quick={"shape": (3, 4), "algorithm": "online", "max_iter": 5}, variant="online", **_MAP
     ),
+    Case(SOMClassifier, **_SUPERVISED_MAP),
+    Case(SOMRegressor, **_SUPERVISED_MAP),
 ]
