@@ -4,6 +4,9 @@
 
 using Network = ncfast::RnnRegressor<double>;
 
+// Before main, and so before any initialiser of the library.
+const Network loaded = ncfast::load<Network>(GOLDEN "/RNNRegressor.safetensors");
+
 double first_answer(const Network& network) {
   return network.stream().step(Eigen::VectorXd::Ones(network.n_features()))[0];
 }
@@ -17,7 +20,6 @@ bool is_refused(Action action) try {
 }
 
 int main(int, char** arguments) {
-  const Network loaded = ncfast::load<Network>(GOLDEN "/RNNRegressor.safetensors");
   Network first = loaded, second = std::move(first), third;
   third = std::move(second);
   const bool right = first_answer(third) == first_answer(loaded) &&

@@ -317,8 +317,16 @@ void check_interrupt() {
 }
 
 Workspace& thread_scratch() {
-  thread_local Workspace scratch;
-  return scratch;
+  // A global's destructor runs after those of its thread, and then gets a new workspace.
+  thread_local Workspace* scratch = nullptr;
+  struct Owner {
+    ~Owner() { delete std::exchange(scratch, nullptr); }
+  };
+  if (!scratch) {
+    scratch = new Workspace;
+    thread_local Owner owner;
+  }
+  return *scratch;
 }
 
 }  // namespace ncfast

@@ -5,6 +5,6 @@
 
 namespace ncfast {
 
-inline const Names encoding_names{"linear", "robust", "binned"};
+inline constexpr Names encoding_names{"linear"sv, "robust"sv, "binned"sv};
 
 }  // namespace ncfast

@@ -6,6 +6,10 @@
 
 namespace ncfast {
 
+// Lists of names are constants, so that a model can load before main. GCC 12 needs "name"sv for
+// that.
+using namespace std::string_view_literals;
+
 /// For numbers of units, layers and the like: products of two such sizes cannot overflow.
 constexpr Bounds size_bounds = at_least(1).at_most(1 << 24);
 

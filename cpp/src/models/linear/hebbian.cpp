@@ -3,6 +3,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "io/fields.hpp"
 #include "linalg/linalg.hpp"
 #include "models/common/answers.hpp"
 #include "models/linear/learner.hpp"
@@ -12,7 +13,7 @@
 namespace ncfast {
 namespace {
 
-const Names hebbian_rule_names{"hebb", "oja", "sanger", "wta"};
+constexpr Names hebbian_rule_names{"hebb"sv, "oja"sv, "sanger"sv, "wta"sv};
 
 // Random rows W become inverse(U') W, where W W' = U'U.
 PaddedMatrix<double> orthonormal_rows(Index rows, Index cols, Random& random) {

@@ -1,5 +1,6 @@
 // The public kernel discriminant, over the fit in kernel_fit.cpp.
 #include "base/errors.hpp"
+#include "io/fields.hpp"
 #include "models/common/self_tuning.hpp"
 #include "models/linear/kernel_fit.hpp"
 #include "models/linear/plan.hpp"
@@ -8,8 +9,8 @@
 namespace ncfast {
 namespace {
 
-const Names kernel_names{"gaussian", "", "inverse_multiquadric"};
-const Names landmark_names{"kmeans", "random"};
+constexpr Names kernel_names{"gaussian"sv, ""sv, "inverse_multiquadric"sv};
+constexpr Names landmark_names{"kmeans"sv, "random"sv};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "io/fields.hpp"
 #include "linalg/eigen.hpp"
 #include "models/linear/learner.hpp"
 #include "train/names.hpp"
@@ -11,7 +12,7 @@
 namespace ncfast {
 namespace {
 
-const Names multiclass_names{"ovr", "ovo", "argmax"};
+constexpr Names multiclass_names{"ovr"sv, "ovo"sv, "argmax"sv};
 
 // Novikoff's argument, backwards. If a margin separates the classes, every correction moves the
 // weights that far towards the separating ones. So weights that have gone nowhere after many

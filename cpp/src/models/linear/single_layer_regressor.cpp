@@ -3,6 +3,7 @@
 
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
+#include "io/fields.hpp"
 #include "kernels/units.hpp"
 #include "linalg/eigen.hpp"
 #include "models/linear/learner.hpp"
@@ -11,8 +12,8 @@
 namespace ncfast {
 namespace {
 
-const Names rule_names{"widrow_hoff", "delta", "correlation", "outstar"};
-const Names unit_names{"identity", "logistic", "tanh"};
+constexpr Names rule_names{"widrow_hoff"sv, "delta"sv, "correlation"sv, "outstar"sv};
+constexpr Names unit_names{"identity"sv, "logistic"sv, "tanh"sv};
 
 // Maps the range of the targets, and the one that `earlier` mapped, onto that of the units.
 Scaling spanning(const Moments& targets, Activation unit, const Scaling& earlier) {

@@ -9,7 +9,8 @@
 
 namespace ncfast {
 
-inline const Names lvq_rule_names{"lvq1", "olvq1", "lvq2.1", "lvq3", "glvq", "gmlvq"};
+inline constexpr Names lvq_rule_names{"lvq1"sv, "olvq1"sv, "lvq2.1"sv,
+                                      "lvq3"sv, "glvq"sv,  "gmlvq"sv};
 
 /// P(class) is proportional to (1 + d / spread) ^ -sharpness, where d is the squared distance to
 /// its nearest prototype. These tails are Student's: a Gaussian's are far too sure of outlying

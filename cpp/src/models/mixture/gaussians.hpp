@@ -8,9 +8,10 @@
 
 namespace ncfast {
 
-inline const Names covariance_type_names{"full", "tied", "diag", "spherical", "auto", "EII", "VII",
-                                         "EEI",  "VEI",  "EVI",  "VVI",       "EEE",  "VEE", "EVE",
-                                         "VVE",  "EEV",  "VEV",  "EVV",       "VVV"};
+inline constexpr Names covariance_type_names{"full"sv, "tied"sv, "diag"sv, "spherical"sv, "auto"sv,
+                                             "EII"sv,  "VII"sv,  "EEI"sv,  "VEI"sv,       "EVI"sv,
+                                             "VVI"sv,  "EEE"sv,  "VEE"sv,  "EVE"sv,       "VVE"sv,
+                                             "EEV"sv,  "VEV"sv,  "EVV"sv,  "VVV"sv};
 
 constexpr bool is_lettered(CovarianceType type) { return type > CovarianceType::automatic; }
 

@@ -8,6 +8,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/determination.hpp"
+#include "io/fields.hpp"
 #include "io/sizes.hpp"
 #include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
@@ -20,7 +21,7 @@ namespace ncfast {
 namespace {
 
 constexpr Index longest_lag = 1 << 20, longest_season = 1 << 14, most_differences = 2;
-const Names series_scaling_names{"shared", "each"};
+constexpr Names series_scaling_names{"shared"sv, "each"sv};
 
 void describe_lags(Fields& fields, std::string_view name, Auto<Lags>& lags, Index shortest) {
   const Value* change = fields.change(name);

@@ -9,11 +9,11 @@
 
 namespace ncfast {
 
-inline const Names rbf_kernel_names{"gaussian", "multiquadric", "inverse_multiquadric",
-                                    "thin_plate"};
-inline const Names rbf_center_names{"kmeans", "random", "ols", "em", "all"};
-inline const Names rbf_width_names{"shared", "per_center", "per_input"};
-inline const Names rbf_penalty_names{"kernel", "weights"};
+inline constexpr Names rbf_kernel_names{"gaussian"sv, "multiquadric"sv, "inverse_multiquadric"sv,
+                                        "thin_plate"sv};
+inline constexpr Names rbf_center_names{"kmeans"sv, "random"sv, "ols"sv, "em"sv, "all"sv};
+inline constexpr Names rbf_width_names{"shared"sv, "per_center"sv, "per_input"sv};
+inline constexpr Names rbf_penalty_names{"kernel"sv, "weights"sv};
 
 struct RbfState {
   rbf::Basis basis;

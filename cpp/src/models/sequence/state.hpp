@@ -3,15 +3,16 @@
 
 #include "data/folding.hpp"
 #include "data/running_moments.hpp"
+#include "io/fields.hpp"
 #include "models/sequence/stack.hpp"
 #include "train/names.hpp"
 #include "train/parameters.hpp"
 
 namespace ncfast {
 
-inline const Names cell_names{"elman", "gru", "lstm"};
-inline const Names pooling_names{"mean", "last", "max", "positive"};
-inline const Names targets_names{"sequence", "step"};
+inline constexpr Names cell_names{"elman"sv, "gru"sv, "lstm"sv};
+inline constexpr Names pooling_names{"mean"sv, "last"sv, "max"sv, "positive"sv};
+inline constexpr Names targets_names{"sequence"sv, "step"sv};
 inline const Names& delay_activation_names =
     ActivationsWith<ActivationInfo::hidden | ActivationInfo::slope_from_output>::names;
 

@@ -9,7 +9,7 @@
 
 namespace ncfast {
 
-inline const Names topology_names = {"hexagonal", "rectangular", "graph"};
+inline constexpr Names topology_names{"hexagonal"sv, "rectangular"sv, "graph"sv};
 
 /// A grid, in which a hexagonal one has its odd rows half a step to the right; or any graph.
 class Lattice {

@@ -4,14 +4,15 @@
 #include <memory>
 #include <ncfast/som.hpp>
 
+#include "io/fields.hpp"
 #include "models/som/plan.hpp"
 #include "search/nearest.hpp"
 #include "search/voronoi.hpp"
 
 namespace ncfast {
 
-inline const Names metric_names = {"euclidean", "dot", "cosine", "manhattan"};
-inline const Names linkage_names = {"populations", "average", "ward"};
+inline constexpr Names metric_names{"euclidean"sv, "dot"sv, "cosine"sv, "manhattan"sv};
+inline constexpr Names linkage_names{"populations"sv, "average"sv, "ward"sv};
 constexpr Bounds sigma_bounds = at_least(1e-9).at_most(1e9);
 constexpr Bounds map_rate_bounds = above(0).at_most(1);
 
