@@ -5,7 +5,7 @@
 
 #include "base/blocks.hpp"
 #include "data/classes.hpp"
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 #include "train/output_slopes.hpp"
 
 namespace ncfast {

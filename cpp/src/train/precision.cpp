@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 
 namespace ncfast {
 namespace {

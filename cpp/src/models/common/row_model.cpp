@@ -7,9 +7,9 @@
 #include "data/classes.hpp"
 #include "data/encoded.hpp"
 #include "data/encoder_plan.hpp"
+#include "data/inputs.hpp"
 #include "data/rows.hpp"
 #include "models/common/answers.hpp"
-#include "models/common/inputs.hpp"
 #include "models/common/intervals.hpp"
 #include "models/common/trials.hpp"
 

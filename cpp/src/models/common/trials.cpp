@@ -10,9 +10,9 @@
 #include "data/classes.hpp"
 #include "data/encoded.hpp"
 #include "data/encoding_names.hpp"
+#include "data/inputs.hpp"
 #include "data/rows.hpp"
 #include "io/spelling.hpp"
-#include "models/common/inputs.hpp"
 
 namespace ncfast {
 namespace {

@@ -1,6 +1,6 @@
 #include "models/ensemble/search.hpp"
 
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 
 namespace ncfast {
 

@@ -5,7 +5,7 @@
 
 #include "base/function_ref.hpp"
 #include "data/by_rows.hpp"
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 #include "models/linear/affine.hpp"
 #include "models/linear/plan.hpp"
 

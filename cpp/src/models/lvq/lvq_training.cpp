@@ -2,7 +2,7 @@
 #include "base/blocks.hpp"
 #include "base/errors.hpp"
 #include "data/classes.hpp"
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 #include "models/lvq/lvq_rules.hpp"
 #include "models/lvq/lvq_start.hpp"
 #include "search/start.hpp"

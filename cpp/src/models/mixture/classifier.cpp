@@ -6,8 +6,8 @@
 
 #include "base/errors.hpp"
 #include "data/classes.hpp"
+#include "data/inputs.hpp"
 #include "data/split.hpp"
-#include "models/common/inputs.hpp"
 #include "models/mixture/fitting.hpp"
 
 namespace ncfast {

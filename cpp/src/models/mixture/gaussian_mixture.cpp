@@ -7,10 +7,10 @@
 #include "base/errors.hpp"
 #include "data/classes.hpp"
 #include "data/encoder_plan.hpp"
+#include "data/inputs.hpp"
 #include "io/word_or_array.hpp"
 #include "kernels/product.hpp"
 #include "models/common/answers.hpp"
-#include "models/common/inputs.hpp"
 #include "models/mixture/inference.hpp"
 #include "models/mixture/stream.hpp"
 

@@ -7,8 +7,8 @@
 
 #include "base/blocks.hpp"
 #include "data/encoding_names.hpp"
+#include "data/inputs.hpp"
 #include "data/wild_targets.hpp"
-#include "models/common/inputs.hpp"
 #include "models/common/temperature.hpp"
 #include "models/mlp/plan.hpp"
 #include "nn/objective.hpp"

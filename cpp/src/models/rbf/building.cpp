@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "data/inputs.hpp"
 #include "linalg/eigen.hpp"
-#include "models/common/inputs.hpp"
 #include "models/rbf/calibration.hpp"
 #include "models/rbf/centers.hpp"
 #include "models/rbf/least_squares.hpp"

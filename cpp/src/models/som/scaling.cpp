@@ -9,7 +9,7 @@
 #include "data/bounded_sample.hpp"
 #include "data/distribution.hpp"
 #include "data/encoder_plan.hpp"
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 #include "models/som/plan.hpp"
 
 namespace ncfast {

@@ -6,10 +6,10 @@
 
 #include "base/blocks.hpp"
 #include "data/classes.hpp"
+#include "data/inputs.hpp"
 #include "io/word_or_array.hpp"
 #include "linalg/eigen.hpp"
 #include "models/common/answers.hpp"
-#include "models/common/inputs.hpp"
 #include "models/som/scaling.hpp"
 #include "models/som/state.hpp"
 #include "search/start.hpp"

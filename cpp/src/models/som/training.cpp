@@ -4,10 +4,10 @@
 
 #include "base/blocks.hpp"
 #include "data/by_rows.hpp"
+#include "data/inputs.hpp"
 #include "data/remote.hpp"
 #include "data/row_order.hpp"
 #include "linalg/eigen.hpp"
-#include "models/common/inputs.hpp"
 #include "models/som/neighborhood.hpp"
 #include "models/som/state.hpp"
 #include "search/start.hpp"

@@ -1,4 +1,4 @@
-#include "models/common/inputs.hpp"
+#include "data/inputs.hpp"
 
 #include "data/encoded.hpp"
 #include "data/encoder_plan.hpp"
