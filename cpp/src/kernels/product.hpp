@@ -122,7 +122,7 @@ struct Product {
     return *this;
   }
 
-  /// On this thread, without allocating.
+  /// On this thread. Only its first large product allocates, 128 KB for packing.
   void run() const;
 };
 
