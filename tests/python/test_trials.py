@@ -127,6 +127,15 @@ def test_copies_of_a_row_are_held_out_together():
     assert model.validation_loss_ > 0.8 * y.var()
 
 
+@pytest.mark.parametrize("wild", [1e9, 1e30])
+@pytest.mark.parametrize("row", [0, 5])  # The check for divergence probes only one of them.
+def test_hubers_loss_resists_a_target_of_any_size(wild, row):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.where(np.arange(300) == row, wild, X[:, 0])
+    model = MLPRegressor(8, loss="huber", solver="adam", alpha=1e-4, random_state=0).fit(X, y)
+    assert np.median(abs(model.predict(X) - X[:, 0])) < 0.05
+
+
 def test_a_wild_target_spoils_neither_the_choice_nor_the_fit():
     X, y, _ = noisy_line(4000)
     y[3] = 1e6

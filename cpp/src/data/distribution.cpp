@@ -67,7 +67,7 @@ Clip Distribution::bulk(double least, double most, bool evens_skew, double wild_
     return values_[std::clamp(place_of(share, heaviest_tie * total_), first, last)];
   };
   const double low = decile(0.1), middle = decile(0.5), high = decile(0.9);
-  double width = high - low;
+  double width = distinct() == 2 ? values_[1] - values_[0] : high - low;
   if (width == 0) {
     const auto at = std::lower_bound(values_.begin(), values_.end(), low);
     width = std::min(at[1] - at[0], at[0] - at[-1]);

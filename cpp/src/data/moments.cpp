@@ -198,7 +198,12 @@ Moments measure(const Table& table, const Samples& samples, Missing missing, con
 // Bhatia and Davis: the variance reaches this bound only if all the weight is at the two ends.
 bool Moments::two_valued(Index col) const {
   const double bound = (mean[col] - low[col]) * (high[col] - mean[col]);
-  return varies(col) && variance[col] >= (1 - 1e-9) * bound;
+  if (!varies(col) || variance[col] < (1 - 1e-9) * bound) return false;
+  // Beside a fill value such as 1e20, all the other values round to one. Only zeros are counted.
+  const auto [small, large] = std::minmax(
+      low[col], high[col], [](double a, double b) { return std::abs(a) < std::abs(b); });
+  if (std::abs(small) > 1e-4 * std::abs(large)) return true;
+  return small == 0 && zeros[col] >= (1 - 1e-6) * weight[col] * (1 - mean[col] / large);
 }
 
 bool Moments::varies(Index col) const {

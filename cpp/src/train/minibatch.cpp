@@ -54,6 +54,14 @@ class MinibatchSolver {
   }
 
  private:
+  // An outlier's loss is still there after the pass; that of a passing blow-up is not.
+  bool due_to_outliers(double mean_loss) {
+    if (mean_loss > 2 * lasting_loss_)
+      lasting_loss_ =
+          objective_.sum(p_.data(), samples_.rows(), false).back() / samples_.total_weight();
+    return mean_loss <= 2 * lasting_loss_;
+  }
+
   double probe_loss() const {
     const Selection rows(probe_.data(), length(probe_));
     return objective_.sum(p_.data(), rows, false).back() / summed_weight(samples_, rows);
@@ -125,7 +133,8 @@ class MinibatchSolver {
     // Rare outliers that the probe missed may lift the mean loss, but not the probe's as well.
     const double mean_loss = loss / samples_.total_weight();
     if (mean_loss > 4 * tolerable_loss_ &&
-        (mean_loss > 1e4 * tolerable_loss_ || !(probe_loss() <= tolerable_loss_)))
+        (!(probe_loss() <= tolerable_loss_) ||
+         (mean_loss > 1e4 * tolerable_loss_ && !due_to_outliers(mean_loss))))
       throw Diverged{};
     // Every batch adds the penalty; it is interpolated, to save a pass over the weights each step.
     const double penalties =
@@ -142,7 +151,7 @@ class MinibatchSolver {
   Parameters<T>& p_;
   const bool adam_;
   RowIds probe_;
-  double tolerable_loss_;
+  double tolerable_loss_, lasting_loss_ = 0;
 };
 
 }  // namespace

@@ -173,10 +173,11 @@ def test_being_missing_can_be_learnt(case):
 
 
 @for_cases(lambda case: case.data == "table" and case.supervised)
-def test_a_sentinel_does_not_erase_its_column(case):
+@pytest.mark.parametrize("sentinel", [-9999, 1e20, -3.4e38])
+def test_a_sentinel_does_not_erase_its_column(case, sentinel):
     X = np.random.default_rng(0).normal(size=(600, 3))
     y = X[:, 0].copy() if case.regresses else (X[:, 0] > 0).astype(int)
-    X[7, 0] = -9999
+    X[7, 0] = sentinel
     assert case.quality(case.fit(X[:400], y[:400]), X[400:], y[400:]) >= case.good_score
 
 

@@ -19,7 +19,7 @@ def _ensemble(make, member, **settings):
         quick={"n_estimators": 3} | settings,
         variant="bootstrap" if settings else "",
         randomized=bool(settings),
-        full_batch=None if settings else {},
+        full_batch=None if settings else {"dtype": "float64"},
         slow={"estimator": member(**_LONG)},
     )
 
