@@ -54,6 +54,7 @@ TEST(Rbf, RegressorTrainsSavesAndAnswersForOneRow) {
   std::vector<double> y;
   for (Index i = 0; i < x.rows(); ++i) y.push_back(std::sin(3 * x(i, 0)) * x(i, 1));
   RbfRegressor<float> net;
+  net.options.centers = RbfCenters::all;
   net.fit(x, y);
   const std::string path = testing::TempDir() + "rbf.safetensors";
   net.save(path);

@@ -181,7 +181,7 @@ _NET = {"hidden_layer_sizes": (K,), "max_iter": 1, "alpha": 0.1}
         (brief(nc.SOM, shape=(4, 4)), K * D, K * (D + 1)),
         (brief(nc.GaussianMixture, n_components=2), 2 * (D * D + D + 1), 2 * (D * D + D + 1)),
         (brief(nc.GaussianMixture, n_components=K, covariance_type="diag"), *[K * (2 * D + 1)] * 2),
-        (nc.FisherDiscriminant(), 2 * D, D * (D + 2)),
+        (nc.FisherDiscriminant(encoding="linear"), 2 * D, D * (D + 2)),
         (nc.RBFRegressor(centers=_WIDE[:K], width=9, alpha=1, degree=-1), K * D, (K + 8) ** 2),
         (nc.MLPRegressor(solver="rprop", **_NET), _MLP_WEIGHTS, _MLP_WEIGHTS),
         (nc.MLPRegressor(solver="lm", **_NET), _MLP_WEIGHTS, _MLP_WEIGHTS**2),

@@ -436,7 +436,9 @@ def test_chosen_outputs_leave_the_rest_out():
     assert [output.name for output in session(encoder).get_outputs()] == ["transform"]
     assert len(encoder.graph.initializer) < len(ncfast.to_onnx(model).graph.initializer)
     for outputs in (["predict"], []):
-        with pytest.raises(ValueError, match=r"some of \['transform', 'reconstruct', 'score_samples'"):
+        with pytest.raises(
+            ValueError, match=r"some of \['transform', 'reconstruct', 'score_samples'"
+        ):
             ncfast.to_onnx(model, outputs=outputs)
 
 

@@ -192,7 +192,10 @@ class SOM(Transformer[Core], Unsupervised[Core], _Map[Core], kind="SOM"):
 
     @lazy_for_dask
     def impute(self, X: Data) -> Array:
-        """`X` as float64, with each NaN taken from its row's unit, or the mean if it has none."""
+        """`X` as float64, with each NaN taken from the unit nearest to its row's known cells.
+
+        A row with no known cell gets the mean.
+        """
         core, cells = self._core_for(X), read_table(X)
         return self._levels.decode(core.impute(self._levels.encode(cells)), cells)
 

@@ -42,7 +42,7 @@ def som(record: Record, x: Value) -> Answers:
 def _map_scores(rows: Rows, closeness: Value, codebook: Array, metric: str) -> Value:
     """(rows, 1): minus the distance to the winner. Sums are scaled up to all the features."""
     assert rows.present is not None
-    whole = codebook.shape[1] / rows.present.reduce("Sum").at_least(1)
+    whole: Value = codebook.shape[1] / rows.present.reduce("Sum").at_least(1)
     if metric == "euclidean":  # From differences, as a row may lie on its unit.
         errors = (rows.values - closeness.argmax().lookup(codebook, np.float64)) * rows.present
         return -(errors.reduce("SumSquare") * whole).op("Sqrt")
@@ -55,7 +55,7 @@ def _blend(record: Record, x: Value) -> Value:
     """The mean of the units' values, weighted by (least distance / own distance)^8."""
     rows, codebook = Rows.with_gaps(record, x), record["codebook"]
     squared = squared_distances(rows, codebook, separation(codebook)) + 1e-30
-    ratios = squared.reduce("Min") / squared
+    ratios: Value = squared.reduce("Min") / squared
     weights = (ratios * ratios) * (ratios * ratios)
     blended = (weights @ record["unit_values"]) / weights.reduce("Sum")
     return blended.where(rows.any_present(), record["mean_values"])

@@ -79,5 +79,5 @@ def draw_boundaries(som: SOM, ax: Axes, boundaries: Data) -> None:
 
 def cell_width(som: SOM, ax: Axes) -> float:
     """That of a cell in points, roughly."""
-    box = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    box = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
     return float(np.min(box / (np.ptp(som.positions_, axis=0) + 1.2)))

@@ -283,12 +283,20 @@ Array<double> Som<T>::impute(const Table& x) const {
   const Array<double> encoded_units = codebook();
   this->encoder().decode(encoded_units.view(), units.view());
   this->encoder().decode(View<const double>{state_->mean.data(), 1, inputs.cols, 0}, mean.view());
-  const Scaling unscaled(x.cols);
+  const Scaling unscaled(x.cols), unscaled_inputs(inputs.cols);
+  const Encoder& encoder = this->encoder();
   Array<double> filled = make_result<double>(x.rows, x.cols);
   answer_rows(*this, x.rows, [&](Range block, Workspace& scratch) {
     const View<double> raw = gather<double>(x, block, unscaled, scratch, Missing::allow);
+    // A missing level encodes as zeros, which would favour the units that mix levels.
+    const View<double> known =
+        gather<double>(inputs, block, unscaled_inputs, scratch, Missing::allow);
+    for (Index i = 0; i < block.count; ++i)
+      for (Index j = 0; j < x.cols; ++j)
+        if (std::isnan(raw(i, j)))
+          std::fill_n(&known(i, encoder.start(j)), encoder.columns()[j].slots, raw(i, j));
     int* winner = scratch.take<int>(block.count);
-    choose(inputs, block, winner, scratch);
+    choose(known, Range{0, block.count}, winner, scratch);
     for (Index i = 0; i < block.count; ++i) {
       const double* guess = winner[i] < 0 ? mean.data() : &units(winner[i], 0);
       for (Index j = 0; j < x.cols; ++j)
