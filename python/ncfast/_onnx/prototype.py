@@ -55,9 +55,9 @@ def _blend(record: Record, x: Value) -> Value:
     """The mean of the units' values, weighted by (least distance / own distance)^8."""
     rows, codebook = Rows.with_gaps(record, x), record["codebook"]
     squared = squared_distances(rows, codebook, separation(codebook)) + 1e-30
-    ratios: Value = squared.reduce("Min") / squared
+    ratios = squared.reduce("Min") / squared
     weights = (ratios * ratios) * (ratios * ratios)
-    blended = (weights @ record["unit_values"]) / weights.reduce("Sum")
+    blended: Value = (weights @ record["unit_values"]) / weights.reduce("Sum")
     return blended.where(rows.any_present(), record["mean_values"])
 
 
