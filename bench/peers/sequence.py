@@ -15,10 +15,11 @@ def _rnn_start(work):
     rng, gates, units = np.random.default_rng(0), range(GATES[work.cell]), work.units
     inputs = [glorot_layer(rng, work.features, units, work.dtype)[0] for _ in gates]
     recurrent = [np.linalg.qr(rng.normal(size=(units, units)))[0] for _ in gates]
+    opens = [work.cell == "lstm" and gate == 1 for gate in gates]  # As ncfast's forget gate starts.
     return {
         "inputs": np.hstack(inputs),
         "recurrent": np.hstack(recurrent).astype(work.dtype),
-        "biases": np.zeros(len(gates) * units, work.dtype),
+        "biases": np.repeat(opens, units).astype(work.dtype),
         "outputs": glorot_layer(rng, units, 1, work.dtype)[0][:, 0],
         "offset": np.zeros((), work.dtype),
     }
@@ -72,7 +73,7 @@ def _torch_rnn(work, data):
                     "weight_ih_l0": start["inputs"].T,
                     "weight_hh_l0": start["recurrent"].T,
                     "bias_ih_l0": start["biases"],
-                    "bias_hh_l0": start["biases"],
+                    "bias_hh_l0": torch.zeros_like(start["biases"]),
                 }
             )
             self.outputs = nn.Parameter(start["outputs"].clone())
