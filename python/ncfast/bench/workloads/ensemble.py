@@ -41,6 +41,7 @@ class ExpertsFit(Workload):
     def model(self, n_threads: int | None, iterations: int) -> Any:
         """Return the estimator that makes this many passes from the seeded start."""
         settings = passes(iterations) | {"solver": "em", "alpha": 0.0, "n_init": 1}
+        settings["noise_prior"] = 0.1
         return estimator("MixtureOfExpertsRegressor", n_threads, n_experts=self.experts, **settings)
 
     def make_data(self) -> Data:
